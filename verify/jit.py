@@ -1,0 +1,87 @@
+"""Compiles hot loops with numba, behind a disk cache that cannot go stale.
+
+numba invalidates its cache only when a function's own file changes, so a gate could pass on the old code of
+a helper. Here each cache folder is named after the source of the kernel's module and of every module of this
+package that it imports, directly or not.
+"""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent
+_IMPORT = re.compile(r"^from verify((?:\.\w+)*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_REORDER = {"reassoc", "contract"}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on its first call. Division by zero gives infinity or NaN, as in NumPy."""
+    return compile_with(function, [function])
+
+
+def inline(function: F) -> F:
+    """A small helper of kernels. It is merged into its callers, which saves handing arrays over."""
+    return compile_with(function, [function], inline="always")
+
+
+def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any) -> F:
+    """Compile `function`, and cache it for as long as the modules of `sources` stay as they are."""
+    files = set().union(*(_imported(Path(getattr(f, "py_func", f).__code__.co_filename)) for f in sources))
+    key = hashlib.sha256("".join(_digest(file) for file in sorted(files | {Path(__file__)})).encode())
+    root = _cache_root()
+    default = numba.config.CACHE_DIR
+    if root is not None:
+        numba.config.CACHE_DIR = str(root / key.hexdigest()[:20])  # read once, by the decorator below
+    try:
+        compiler = numba.njit(cache=root is not None, error_model="numpy", fastmath=_REORDER, **options)
+        return cast(F, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = default
+
+
+@cache
+def _cache_root() -> Path | None:
+    """The folder for compiled code, or None where it cannot be written: then every run compiles."""
+    root = Path(os.environ.get("LEMMACHECK_CACHE") or platformdirs.user_cache_dir("lemmacheck"))
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return None
+    return root
+
+
+@cache
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _imported(file: Path) -> set[Path]:
+    """`file`, and the files of this package that it reaches through `from verify... import`."""
+    found, pending = set(), [file]
+    while pending:
+        if (current := pending.pop()) not in found:
+            found.add(current)
+            pending += _imports(current)
+    return found
+
+
+@cache
+def _imports(file: Path) -> list[Path]:
+    candidates = []
+    for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
+        base = _ROOT.joinpath(*module.split(".")[1:])
+        for path in [base, *(base / name for name in re.findall(r"\w+", names))]:
+            candidates += [path.with_suffix(".py"), path / "__init__.py"]
+    return [path for path in candidates if path.is_file()]

@@ -1,0 +1,203 @@
+"""The finite-horizon MDP, what may come with it, and its exact dynamic programs. Stages count from 0."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from verify.arrays import Array, Floats, Ints
+from verify.jit import inline, kernel
+
+
+class Rows(NamedTuple):
+    """Transition probabilities as compressed rows, so that cost follows the non-zeros.
+
+    Cell (h, s, a) owns row `h * stride + s * A + a`: the entries from `bounds[row]` to `bounds[row + 1]`.
+    Within a row the targets increase, so a row of S entries is dense and needs no look-up.
+    """
+
+    bounds: Ints
+    targets: Array  # int32
+    probabilities: Floats
+    stride: int  # S * A, or 0 where all stages share their transitions
+
+
+@dataclass(frozen=True, eq=False)
+class MDP:
+    """Rewards `r[H, S, A]` in [0, 1], transitions and a fixed start state. Readers validate; this trusts."""
+
+    rows: Rows
+    r: Floats
+    start: int = 0
+
+    @classmethod
+    def from_dense(cls, P: Array, r: Array, start: int = 0) -> Self:
+        """From `P[H, S, A, S]` or `P[S, A, S]`, and `r[H, S, A]`."""
+        flat = np.asarray(P, dtype=np.float64).reshape(-1, P.shape[-1])
+        row, target = np.nonzero(flat)
+        return cls.from_entries(row, target, flat[row, target], r, start, staged=P.ndim == 4)
+
+    @classmethod
+    def from_entries(
+        cls, row: Array, target: Array, probability: Array, r: Array, start: int = 0, *, staged: bool
+    ) -> Self:
+        """From non-zero entries, sorted by row and then by target, with no repeats."""
+        H, S, A = r.shape
+        bounds = np.searchsorted(row, np.arange((H if staged else 1) * S * A + 1)).astype(np.int64)
+        rows = Rows(bounds, target.astype(np.int32), probability.astype(np.float64), S * A if staged else 0)
+        return cls(rows, np.array(r, dtype=np.float64, order="C"), int(start))
+
+    @property
+    def H(self) -> int:
+        return int(self.r.shape[0])
+
+    @property
+    def S(self) -> int:
+        return int(self.r.shape[1])
+
+    @property
+    def A(self) -> int:
+        return int(self.r.shape[2])
+
+    @cached_property
+    def stationary(self) -> bool:
+        """Whether all stages have the same transitions and rewards."""
+        same = self.rows.stride == 0 or self.H == 1 or bool((self.P == self.P[0]).all())
+        return same and bool((self.r == self.r[0]).all())
+
+    @cached_property
+    def P(self) -> Floats:
+        """The dense, read-only `P[H, S, A, S]`. Code that may meet large sparse models uses `rows`."""
+        bounds, targets, probabilities, _ = self.rows
+        flat = np.zeros((len(bounds) - 1, self.S))
+        flat[np.repeat(np.arange(len(flat)), np.diff(bounds)), targets] = probabilities
+        return np.broadcast_to(flat.reshape(-1, self.S, self.A, self.S), (*self.r.shape, self.S))
+
+    def mean_next(self, h: int, f: Floats) -> Floats:
+        """(P_h f)(s, a) as `[..., S, A]`, for functions `f[..., S]` of the next state."""
+        bounds, targets, probabilities, stride = self.rows
+        edges = bounds[h * stride : h * stride + self.S * self.A + 1]
+        entries = slice(edges[0], edges[-1])
+        terms = f[..., targets[entries]] * probabilities[entries]
+        sums: Floats = np.add.reduceat(terms, edges[:-1] - edges[0], axis=-1)
+        return sums.reshape(*f.shape[:-1], self.S, self.A)
+
+    @cached_property
+    def Q_star(self) -> Floats:
+        """`[H, S, A]`."""
+        Q, V = np.empty_like(self.r), np.zeros(self.S)
+        for h in reversed(range(self.H)):
+            Q[h] = self.r[h] + self.mean_next(h, V)
+            V = Q[h].max(axis=1)
+        return Q
+
+    @cached_property
+    def V_star(self) -> Floats:
+        """`[H, S]`."""
+        V: Floats = self.Q_star.max(axis=2)
+        return V
+
+    @property
+    def optimal_value(self) -> float:
+        return float(self.V_star[0, self.start])
+
+    def values(self, policies: Array) -> Floats:
+        """V^pi as `[..., H, S]`, for deterministic `policies[..., H, S]`."""
+        return _values(self.rows, self.r, self._stacked(policies)).reshape(policies.shape)
+
+    def occupancy(self, policies: Array) -> Floats:
+        """The probability `[..., H, S]` that each of `policies[..., H, S]` is in state s at stage h."""
+        return _occupancy(self.rows, self.A, self.start, self._stacked(policies)).reshape(policies.shape)
+
+    def _stacked(self, policies: Array) -> Array:
+        return np.ascontiguousarray(policies, dtype=np.int32).reshape(-1, self.H, self.S)
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """An MDP with its name, and with what a family of algorithms needs beyond it."""
+
+    name: str  # the text that `--mdp` takes to build it again, with its seed
+    family: str  # "random", "chain", "gym", "file", ...
+    mdp: MDP
+    features: Floats | None = None  # phi[S, A, d]
+    state_features: Floats | None = None  # phi[S, d], where V* is linear too
+    function_class: tuple[Floats, ...] | None = None  # for each stage, F_h[n_h, S, A]
+    scale: float = 1.0  # a start value v is worth `scale * v + offset` in the source's own reward units
+    offset: float = 0.0
+    notes: tuple[str, ...] = ()  # how the source was reduced to the setting of the texts
+
+    @property
+    def degenerate(self) -> bool:
+        return min(self.mdp.r.shape) == 1
+
+
+@inline
+def row_mean(rows: Rows, row: int, f: Floats) -> float:
+    """The mean of `f[S]` under one row of transitions."""
+    first, total = rows.bounds[row], 0.0
+    width = rows.bounds[row + 1] - first
+    # Unsigned indices spare the test for a negative one, which would keep these loops from vectorising.
+    if width == len(f):
+        for t in range(width):
+            total += rows.probabilities[np.uint64(first + t)] * f[np.uint64(t)]
+    else:
+        for t in range(width):
+            entry = np.uint64(first + t)
+            total += rows.probabilities[entry] * f[np.uint64(rows.targets[entry])]
+    return total
+
+
+@inline
+def _same_rule(policies: Array, k: int, h: int) -> bool:
+    """Whether policy k acts at stage h as the one before it."""
+    differences = 0
+    for s in range(policies.shape[2]):
+        differences |= policies[k, h, s] ^ policies[k - 1, h, s]
+    return differences == 0
+
+
+@kernel
+def _values(rows: Rows, r: Floats, policies: Array) -> Floats:
+    H, S, A = r.shape
+    V = np.empty(policies.shape)
+    for k in range(len(policies)):
+        unchanged = k > 0  # so far, from the last stage back
+        for h in range(H - 1, -1, -1):
+            later = V[k, min(h + 1, H - 1)]
+            for s in range(S):
+                a = policies[k, h, s]
+                if unchanged and a == policies[k - 1, h, s]:
+                    V[k, h, s] = V[k - 1, h, s]
+                elif h == H - 1:
+                    V[k, h, s] = r[h, s, a]
+                else:
+                    V[k, h, s] = r[h, s, a] + row_mean(rows, h * rows.stride + s * A + a, later)
+            unchanged = unchanged and _same_rule(policies, k, h)
+    return V
+
+
+@kernel
+def _occupancy(rows: Rows, A: int, start: int, policies: Array) -> Floats:
+    count, H, S = policies.shape
+    d = np.zeros(policies.shape)
+    for k in range(count):
+        d[k, 0, start] = 1.0
+        unchanged = k > 0  # so far, from the first stage on
+        for h in range(H - 1):
+            unchanged = unchanged and _same_rule(policies, k, h)
+            for s in range(S):
+                if unchanged:
+                    d[k, h + 1, s] = d[k - 1, h + 1, s]
+                elif (mass := d[k, h, s]) > 0:
+                    row = h * rows.stride + s * A + policies[k, h, s]
+                    first = rows.bounds[row]
+                    width = rows.bounds[row + 1] - first
+                    if width == S:
+                        for t in range(S):
+                            d[k, h + 1, t] += mass * rows.probabilities[np.uint64(first + t)]
+                    else:
+                        for entry in range(first, first + width):
+                            d[k, h + 1, rows.targets[entry]] += mass * rows.probabilities[entry]
+    return d
