@@ -26,13 +26,17 @@ _REORDER = {"reassoc", "contract"}
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on its first call. Division by zero gives infinity or NaN, as in NumPy."""
+    """Compile `function` on its first call. Division by zero gives infinity or NaN, as in NumPy.
+
+    A kernel fills arrays that it is handed: it can neither allocate, copy slices nor return an array. In
+    exchange numba counts no references, which otherwise takes most of the time of a loop over small rows.
+    """
     return compile_with(function, [function])
 
 
 def inline(function: F) -> F:
-    """A small helper of kernels. It is merged into its callers, which saves handing arrays over."""
-    return compile_with(function, [function], inline="always")
+    """A kernel that LLVM merges into the kernels that call it."""
+    return compile_with(function, [function], forceinline=True)
 
 
 def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any) -> F:
@@ -44,7 +48,9 @@ def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any)
     if root is not None:
         numba.config.CACHE_DIR = str(root / key.hexdigest()[:20])  # read once, by the decorator below
     try:
-        compiler = numba.njit(cache=root is not None, error_model="numpy", fastmath=_REORDER, **options)
+        compiler = numba.njit(
+            cache=root is not None, error_model="numpy", fastmath=_REORDER, _nrt=False, **options
+        )
         return cast(F, compiler(function))
     finally:
         numba.config.CACHE_DIR = default

@@ -104,11 +104,17 @@ class MDP:
 
     def values(self, policies: Array) -> Floats:
         """V^pi as `[..., H, S]`, for deterministic `policies[..., H, S]`."""
-        return _values(self.rows, self.r, self._stacked(policies)).reshape(policies.shape)
+        stacked = self._stacked(policies)
+        V = np.empty(stacked.shape)
+        _values(self.rows, self.r, stacked, V)
+        return V.reshape(policies.shape)
 
     def occupancy(self, policies: Array) -> Floats:
         """The probability `[..., H, S]` that each of `policies[..., H, S]` is in state s at stage h."""
-        return _occupancy(self.rows, self.A, self.start, self._stacked(policies)).reshape(policies.shape)
+        stacked = self._stacked(policies)
+        d = np.zeros(stacked.shape)
+        _occupancy(self.rows, self.A, self.start, stacked, d)
+        return d.reshape(policies.shape)
 
     def _stacked(self, policies: Array) -> Array:
         return np.ascontiguousarray(policies, dtype=np.int32).reshape(-1, self.H, self.S)
@@ -118,9 +124,9 @@ class MDP:
 class Instance:
     """An MDP with its name, and with what a family of algorithms needs beyond it."""
 
-    name: str  # the text that `--mdp` takes to build it again, with its seed
-    family: str  # "random", "chain", "gym", "file", ...
     mdp: MDP
+    name: str = ""  # the text that `--mdp` takes to build it again, with its seed
+    family: str = ""  # "random", "chain", "gym", "file", ...
     features: Floats | None = None  # phi[S, A, d]
     state_features: Floats | None = None  # phi[S, d], where V* is linear too
     function_class: tuple[Floats, ...] | None = None  # for each stage, F_h[n_h, S, A]
@@ -150,6 +156,18 @@ def row_mean(rows: Rows, row: int, f: Floats) -> float:
 
 
 @inline
+def _add_row(rows: Rows, row: int, mass: float, totals: Floats) -> None:
+    first = rows.bounds[row]
+    width = rows.bounds[row + 1] - first
+    if width == len(totals):
+        for t in range(width):
+            totals[np.uint64(t)] += mass * rows.probabilities[np.uint64(first + t)]
+    else:
+        for entry in range(first, first + width):
+            totals[rows.targets[entry]] += mass * rows.probabilities[entry]
+
+
+@inline
 def _same_rule(policies: Array, k: int, h: int) -> bool:
     """Whether policy k acts at stage h as the one before it."""
     differences = 0
@@ -159,9 +177,8 @@ def _same_rule(policies: Array, k: int, h: int) -> bool:
 
 
 @kernel
-def _values(rows: Rows, r: Floats, policies: Array) -> Floats:
+def _values(rows: Rows, r: Floats, policies: Array, V: Floats) -> None:
     H, S, A = r.shape
-    V = np.empty(policies.shape)
     for k in range(len(policies)):
         unchanged = k > 0  # so far, from the last stage back
         for h in range(H - 1, -1, -1):
@@ -175,29 +192,19 @@ def _values(rows: Rows, r: Floats, policies: Array) -> Floats:
                 else:
                     V[k, h, s] = r[h, s, a] + row_mean(rows, h * rows.stride + s * A + a, later)
             unchanged = unchanged and _same_rule(policies, k, h)
-    return V
 
 
 @kernel
-def _occupancy(rows: Rows, A: int, start: int, policies: Array) -> Floats:
+def _occupancy(rows: Rows, A: int, start: int, policies: Array, d: Floats) -> None:
     count, H, S = policies.shape
-    d = np.zeros(policies.shape)
     for k in range(count):
         d[k, 0, start] = 1.0
         unchanged = k > 0  # so far, from the first stage on
         for h in range(H - 1):
             unchanged = unchanged and _same_rule(policies, k, h)
+            following = d[k, h + 1]
             for s in range(S):
                 if unchanged:
-                    d[k, h + 1, s] = d[k - 1, h + 1, s]
-                elif (mass := d[k, h, s]) > 0:
-                    row = h * rows.stride + s * A + policies[k, h, s]
-                    first = rows.bounds[row]
-                    width = rows.bounds[row + 1] - first
-                    if width == S:
-                        for t in range(S):
-                            d[k, h + 1, t] += mass * rows.probabilities[np.uint64(first + t)]
-                    else:
-                        for entry in range(first, first + width):
-                            d[k, h + 1, rows.targets[entry]] += mass * rows.probabilities[entry]
-    return d
+                    following[s] = d[k - 1, h + 1, s]
+                elif d[k, h, s] > 0:
+                    _add_row(rows, h * rows.stride + s * A + policies[k, h, s], d[k, h, s], following)
