@@ -1,0 +1,203 @@
+"""Decides eps-independence (Chapter 3, Definition 3.5) exactly, and counts a stream's independent vectors.
+
+With G the sum of x_i x_i' over the earlier vectors, x is independent when some rho with |rho| <= diameter has
+rho' G rho <= eps^2 and rho.x > eps. Put c = (eps / diameter)^2 and M(t) = t G + (1 - t) c I. By conic duality
+x is dependent exactly when M(t) - x x' is positive semidefinite for some t in [0, 1]. So a value of t proves
+dependence and a rho proves independence. Floats look for either, and rationals settle what is too near a tie.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from verify.arrays import Array, Bools, Floats, Ints
+from verify.errors import InputError
+
+_MARGIN = 1e-6  # a relative lead that rounding, of order 1e-8 here, cannot explain
+_LOG_ODDS = np.linspace(-32.0, 32.0, 129)  # of the values of t that are tried first
+_ZOOMS = 4
+
+
+class IndependentSequence:
+    """A growing sequence in which each vector is eps-independent of those before it.
+
+    `diameter` bounds |theta - theta*|: it is 2 in the unit ball.
+    """
+
+    def __init__(self, d: int, epsilon: float, diameter: float = 2.0) -> None:
+        _require_positive(epsilon, diameter)
+        self.epsilon, self.diameter = float(epsilon), float(diameter)
+        self.vectors: Floats = np.empty((0, d))
+        self._met: set[bytes] = set()
+
+    def extend(self, stream: Array) -> Bools:
+        """Append each of `stream[n, d]` that is independent when its turn comes, and say which were.
+
+        The sequence only grows, so a vector once dependent stays so, and a repeated vector is dependent.
+        """
+        stream = _finite(stream)
+        kept = np.zeros(len(stream), dtype=np.bool_)
+        pending = self._unmet(stream)
+        while len(pending):
+            signs = _signs(self.vectors, stream[pending], self.epsilon / self.diameter)
+            pending, signs = pending[signs >= 0], signs[signs >= 0]
+            if len(pending):
+                x = stream[pending[0]]
+                if signs[0] > 0 or is_independent(x, self.vectors, self.epsilon, self.diameter):
+                    kept[pending[0]] = True
+                    self.vectors = np.vstack([self.vectors, x])
+                pending = pending[1:]
+        return kept
+
+    def _unmet(self, stream: Floats) -> Ints:
+        places = []
+        for place, x in enumerate(stream):
+            if (key := x.tobytes()) not in self._met:
+                self._met.add(key)
+                places.append(place)
+        return np.array(places, dtype=np.int64)
+
+
+class TableCounter:
+    """Finds the independent vectors in parallel streams that draw on the rows of one `table[rows, d]`.
+
+    Only a row's first appearance in a stream can be independent, so all others cost one look-up.
+    """
+
+    def __init__(self, table: Array, streams: int, epsilon: float, diameter: float = 2.0) -> None:
+        self.table = _finite(table)
+        self.sequences = [IndependentSequence(table.shape[1], epsilon, diameter) for _ in range(streams)]
+        self._unseen = np.ones((streams, len(table)), dtype=np.bool_)
+
+    def feed(self, rows: Array) -> Bools:
+        """Which of the next `rows[n, streams]` are independent."""
+        kept = np.zeros(rows.shape, dtype=np.bool_)
+        for stream, (sequence, unseen) in enumerate(zip(self.sequences, self._unseen, strict=True)):
+            column = rows[:, stream]
+            if len(fresh := np.flatnonzero(unseen.take(column))):
+                first = np.sort(fresh[np.unique(column[fresh], return_index=True)[1]])
+                unseen[column[first]] = False
+                kept[first, stream] = sequence.extend(self.table[column[first]])
+        return kept
+
+
+def is_independent(x: Array, earlier: Array, epsilon: float, diameter: float = 2.0) -> bool:
+    """Whether `x[d]` is eps-independent of `earlier[n, d]`, exactly, reading each float as a rational."""
+    _require_positive(epsilon, diameter)
+    x = _finite(x)
+    earlier = _finite(earlier).reshape(-1, len(x))
+    log_odds = _LOG_ODDS
+    for _ in range(_ZOOMS):
+        lower, upper = _bounds(earlier, x[None], epsilon / diameter, log_odds)
+        if lower.max() > 1 + _MARGIN or upper.min() < 1 - _MARGIN:
+            return bool(lower.max() > 1 + _MARGIN)
+        log_odds = log_odds[upper.argmin()] + (log_odds[1] - log_odds[0]) * np.linspace(-1, 1, 65)
+    return is_independent_in_rationals(x, earlier, epsilon, diameter)
+
+
+def is_independent_in_rationals(x: Array, earlier: Array, epsilon: float, diameter: float = 2.0) -> bool:
+    """The same decision with no rounding at all."""
+    import flint
+
+    d = len(x)
+    c = (_rationals([[epsilon]])[0, 0] / _rationals([[diameter]])[0, 0]) ** 2
+    row, rows = _rationals([x]), _rationals([np.zeros(d), *earlier])
+    if (row * row.transpose())[0, 0] <= c:  # t = 0
+        return False
+    at_zero = c * _rationals(np.eye(d)) - row.transpose() * row
+    at_one = rows.transpose() * rows - row.transpose() * row
+    if all(coefficient >= 0 for coefficient in (-at_one).charpoly().coeffs()):  # t = 1
+        return False
+    # Otherwise the t that work form an interval inside (0, 1), at whose ends the matrix is singular.
+    odds = flint.fmpq_poly((-at_zero.solve(at_one)).charpoly()).complex_roots()  # the roots (1 - t) / t
+    return not any(root.imag.is_zero() and root.real > 0 for root, _ in odds)
+
+
+def squared_width(x: Array, earlier: Array, epsilon: float, diameter: float = 2.0) -> float:
+    """(max rho.x)^2 over the rho that the earlier vectors allow, from below: the value of a feasible rho."""
+    log_odds, best = _LOG_ODDS, 0.0
+    for _ in range(_ZOOMS):
+        lower, upper = _bounds(earlier, x[None], epsilon / diameter, log_odds)
+        best = max(best, float(lower.max()))
+        log_odds = log_odds[upper.argmin()] + (log_odds[1] - log_odds[0]) * np.linspace(-1, 1, 65)
+    return best * epsilon**2
+
+
+def _signs(earlier: Floats, candidates: Floats, scale: float) -> Ints:
+    """For each candidate: 1 if it is surely independent, -1 if surely dependent, and otherwise 0."""
+    lower, upper = _bounds(earlier, candidates, scale, _LOG_ODDS)
+    signs: Ints = (lower.max(axis=1) > 1 + _MARGIN).astype(np.int64) - (upper.min(axis=1) < 1 - _MARGIN)
+    return signs
+
+
+def _bounds(earlier: Floats, candidates: Floats, scale: float, log_odds: Floats) -> tuple[Floats, Floats]:
+    """Lower and upper bounds `[candidate, t]` on (max rho.x / eps)^2, which exceeds 1 for an independent x.
+
+    The upper one is x' M(t)^-1 x, and the lower one is reached by a multiple of rho = M(t)^-1 x. `error`
+    covers the rounding in G and in its eigenvalues, and is always counted against the bound.
+    """
+    unit = max(np.abs(earlier).max(initial=scale), np.abs(candidates).max())  # keeps the squares in range
+    earlier, candidates, c = earlier / unit, candidates / unit, (scale / unit) ** 2
+    g, basis = np.linalg.eigh(earlier.T @ earlier)
+    error = 8 * sum(earlier.shape) * np.finfo(np.float64).eps * (g.sum() + len(g))
+    t = 1 / (1 + np.exp(-log_odds))
+    M = np.maximum(g, 0)[:, None] * t + c / (1 + np.exp(log_odds))
+    squares, rho = (candidates @ basis) ** 2, 1 / (M + error)
+    cost = np.maximum(squares @ ((g[:, None] + error) * rho**2), c * (squares @ rho**2))
+    upper = np.where(M[0] > 2 * error, squares @ (1 / np.maximum(M - error, error)), np.inf)
+    return (squares @ rho) ** 2 / np.maximum(cost, np.finfo(np.float64).tiny), upper
+
+
+def _rationals(rows: Any) -> Any:
+    import flint
+
+    return flint.fmpq_mat([[flint.fmpq(*float(entry).as_integer_ratio()) for entry in row] for row in rows])
+
+
+def _finite(vectors: Array) -> Floats:
+    vectors = np.asarray(vectors, dtype=np.float64)
+    if not np.isfinite(vectors).all():
+        raise InputError("eps-independence: a vector holds NaN or infinity. Pass finite vectors.")
+    return vectors
+
+
+def _require_positive(epsilon: float, diameter: float) -> None:
+    if not (0 < epsilon < math.inf and 0 < diameter < math.inf):
+        raise InputError(
+            f"eps-independence: epsilon is {epsilon} and the diameter {diameter}. Make both positive."
+        )
+
+
+def doubling_sequence(d: int, epsilon: float) -> Floats:
+    """An independent sequence in the unit ball, along one axis after another. For d = 1 none is longer.
+
+    On a line x is independent when |x| > eps / 2 and x^2 exceeds the sum of the earlier squares.
+    """
+    _require_positive(epsilon, 2.0)
+    squares: list[float] = []
+    while (square := max(epsilon**2 / 4, sum(squares)) * (1 + 10 * _MARGIN)) <= 1:
+        squares.append(square)
+    return np.kron(np.eye(d), np.sqrt(squares)[:, None]).astype(np.float64)
+
+
+def leaning_sequence(d: int, epsilon: float) -> Floats:
+    """Longer for d > 1: each new axis grows as slowly as allowed, the spare norm going to a full one."""
+    vectors = np.pad(doubling_sequence(1, epsilon), ((0, 0), (0, d - 1)))
+    for used in range(2, d + 1 if len(vectors) else 0):
+        while (x := _leaning_vector(vectors[:, :used], epsilon**2 / 4)) is not None:
+            vectors = np.vstack([vectors, np.pad(x, (0, d - used))])
+    return vectors
+
+
+def _leaning_vector(earlier: Floats, c: float) -> Floats | None:
+    """The independent unit vector between the two weakest directions that has least weight on the weakest."""
+    g, basis = np.linalg.eigh(earlier.T @ earlier)
+    t = 1 / (1 + np.exp(-np.linspace(-8, 24, 2049)))
+    weak, full = t * max(g[0], 0) + (1 - t) * c, t * g[1] + (1 - t) * c
+    if g[0] >= 1 or g[1] <= g[0]:
+        return None
+    # x' M(t)^-1 x = share / weak + (1 - share) / full must exceed 1 for every t.
+    share = min(1.0, 1.001 * float(np.max(weak * (full - 1) / (full - weak), initial=c * _MARGIN)))
+    x: Floats = (math.sqrt(share) * basis[:, 0] + math.sqrt(1 - share) * basis[:, 1]) * (1 - 1e-12)
+    return x if is_independent(x, earlier, 2 * math.sqrt(c)) else None
