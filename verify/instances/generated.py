@@ -1,0 +1,79 @@
+"""Finds a generated family by name, and builds one of its members from settings and a seed."""
+
+import importlib.util
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from verify.errors import InputError, nearest
+from verify.instances import tabular
+from verify.instances.limits import require_entries, require_sizes
+from verify.instances.spec import Spec, typed
+from verify.mdp import Instance
+
+Builder = Callable[..., Instance]
+
+
+def modules() -> Iterator[ModuleType]:
+    """The modules that define `FAMILIES` and `specs`, each imported only when it is reached."""
+    for name in ("tabular", "linear", "classes", "linear_values"):
+        if importlib.util.find_spec(f"verify.instances.{name}"):
+            yield import_module(f"verify.instances.{name}")
+
+
+def families() -> dict[str, Builder]:
+    return {name: builder for module in modules() for name, builder in module.FAMILIES.items()}
+
+
+def build(spec: Spec, seed: int, stationary: bool) -> Instance:
+    builder = _builder(spec.family)
+    defaults, kinds = _signature(builder)
+    given = typed(spec.settings, {**kinds, "seed": int, "stationary": bool})
+    if (seed := given.pop("seed", seed)) < 0:
+        raise InputError(f"seed is {seed}. Make it at least 0.")
+    stationary = given.pop("stationary", False) or stationary
+    settings = {name: value for name, value in {**defaults, **given}.items() if value is not None}
+    if settings.pop("stationary", None) is not None and stationary:
+        settings["stationary"] = True
+    _require_room(settings, dense=spec.family not in tabular.FAMILIES)
+    instance = builder(np.random.default_rng(seed), **settings)
+    name = Spec(spec.family, "", {}).with_settings({**settings, "seed": seed})
+    return replace(instance, name=str(name), family=spec.family)
+
+
+def _builder(family: str) -> Builder:
+    for module in modules():
+        if builder := module.FAMILIES.get(family):
+            return builder  # type: ignore[no-any-return]
+    known = [*families(), "gym"]
+    raise InputError(
+        f"there is no family {family!r}.{nearest(family.lower(), known)} The families are "
+        f"{', '.join(known)}; the name of a file must end in .npz or .json."
+    )
+
+
+@cache
+def _signature(builder: Builder) -> tuple[dict[str, Any], dict[str, type]]:
+    """The defaults and the types of a builder's settings. A default of None is typed by its annotation."""
+    parameters = inspect.signature(builder).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+    return defaults, {
+        name: get_args(get_type_hints(builder)[name])[0] if default is None else type(default)
+        for name, default in defaults.items()
+    }
+
+
+def _require_room(settings: Mapping[str, Any], *, dense: bool) -> None:
+    """The tabular families count their own transitions; all others are taken to be dense."""
+    S, A, H, d, n = (settings.get(name, 1) for name in "SAHdn")
+    require_sizes(S, A, H)
+    if dense:
+        require_entries(H * S * A * S, "the transitions")
+    require_entries(max(S * A, H * S, H * d) * d, "the features and their design matrices")
+    require_entries(H * n * S * A, "the function class")
