@@ -63,8 +63,9 @@ class MDP:
     @cached_property
     def stationary(self) -> bool:
         """Whether all stages have the same transitions and rewards."""
-        same = self.rows.stride == 0 or self.H == 1 or bool((self.P == self.P[0]).all())
-        return same and bool((self.r == self.r[0]).all())
+        bounds, targets, probabilities, stride = self.rows
+        parts = (self.r, np.diff(bounds), targets, probabilities) if stride else (self.r,)
+        return all(bool((x.reshape(self.H, -1) == x.reshape(self.H, -1)[0]).all()) for x in parts)
 
     @cached_property
     def P(self) -> Floats:
@@ -133,6 +134,7 @@ class Instance:
     scale: float = 1.0  # a start value v is worth `scale * v + offset` in the source's own reward units
     offset: float = 0.0
     notes: tuple[str, ...] = ()  # how the source was reduced to the setting of the texts
+    source_sizes: tuple[int, int, int] | None = None  # (S, A, H) before a reduction that added to them
 
     @property
     def degenerate(self) -> bool:
