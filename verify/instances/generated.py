@@ -34,10 +34,9 @@ def families() -> dict[str, Builder]:
 def build(spec: Spec, seed: int, stationary: bool) -> Instance:
     builder = _builder(spec.family)
     defaults, kinds = _signature(builder)
-    given = typed(spec.settings, {**kinds, "seed": int, "stationary": bool})
-    if (seed := given.pop("seed", seed)) < 0:
+    given = typed(spec.settings, {**kinds, "seed": int})
+    if seed < 0:
         raise InputError(f"seed is {seed}. Make it at least 0.")
-    stationary = given.pop("stationary", False) or stationary
     settings = {name: value for name, value in {**defaults, **given}.items() if value is not None}
     if settings.pop("stationary", None) is not None and stationary:
         settings["stationary"] = True
@@ -73,7 +72,7 @@ def _require_room(settings: Mapping[str, Any], *, dense: bool) -> None:
     """The tabular families count their own transitions; all others are taken to be dense."""
     S, A, H, d, n = (settings.get(name, 1) for name in "SAHdn")
     require_sizes(S, A, H)
-    if dense:
-        require_entries(H * S * A * S, "the transitions")
+    if dense:  # a family with no setting S may have a state for each stage
+        require_entries(H * A * settings.get("S", H) ** 2, "the transitions")
     require_entries(max(S * A, H * S, H * d) * d, "the features and their design matrices")
     require_entries(H * n * S * A, "the function class")

@@ -6,6 +6,7 @@ MAX_HORIZON = 100_000
 MAX_CELLS = 20_000_000  # H * S * A
 MAX_ENTRIES = 50_000_000  # transition probabilities, or the numbers in any one array
 MAX_JSON_BYTES = 200_000_000
+MAX_MAGNITUDE = 1e100  # of any one number, so that sums and squares stay finite
 
 
 def require_sizes(S: int, A: int, H: int) -> None:

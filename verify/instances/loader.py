@@ -2,21 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from verify.errors import InputError
-from verify.instances import generated
-from verify.instances.spec import parse
+from verify.instances import files, generated, gym
+from verify.instances.spec import Spec, parse, typed
 from verify.mdp import Instance
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+_READERS = {"file": files.read_model, "gym": gym.make_model}
+_COMMON = {"seed": int, "stationary": bool}  # the settings that every text may have
+
 
 def load(spec: str, *, seed: int = 0, stationary: bool = False) -> Instance:
     """The instance that `spec` names. A `seed=` in it wins; `stationary` demands that all stages be alike."""
     with _blaming(spec):
-        instance = generated.build(parse(spec), seed, stationary)
+        parsed, common = _without_common(parse(spec))
+        seed, stationary = common.get("seed", seed), common.get("stationary", False) or stationary
+        if read := _READERS.get(parsed.family):
+            instance = replace(read(parsed), name=str(parsed), family=parsed.family)
+        else:
+            instance = generated.build(parsed, seed, stationary)
         if stationary and not instance.mdp.stationary:
             raise InputError(
                 "its stages differ, and a stationary model is needed. Choose a model whose transitions and "
@@ -42,6 +51,12 @@ def specs() -> "SearchStrategy[str]":
     from hypothesis import strategies as st
 
     return st.one_of([module.specs() for module in generated.modules()])
+
+
+def _without_common(spec: Spec) -> tuple[Spec, dict[str, Any]]:
+    own = {name: text for name, text in spec.settings.items() if name not in _COMMON}
+    common = {name: text for name, text in spec.settings.items() if name in _COMMON}
+    return replace(spec, settings=own), typed(common, _COMMON)
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import Any
 
 from verify.errors import InputError, nearest
 
-_FILE = re.compile(r"(.*?\.(?:npz|json))((?:\s*,\s*\w+\s*=[^,]*)*)[\s,]*", re.IGNORECASE | re.DOTALL)
+_FILE = re.compile(r"(.*\.(?:npz|json))\s*((?:,.*)?)", re.IGNORECASE | re.DOTALL)
+_COMMA = re.compile(r",(?![^(\[]*[)\]])")  # outside brackets
 _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false"}
 _LONGEST_NUMBER = 100
 
@@ -35,7 +36,7 @@ def parse(text: str) -> Spec:
         return Spec("file", file[1], _pairs(file[2].split(",")))
     family, _, rest = (part.strip() for part in text.partition(":"))
     if family == "gym":
-        source, *pairs = rest.split(",")
+        source, *pairs = _COMMA.split(rest)
         if not source or "=" in source:
             raise InputError("the environment is not named. Write it as in gym:FrozenLake-v1,H=20.")
         return Spec(family, source.strip(), _pairs(pairs))

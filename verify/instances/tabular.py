@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.arrays import Array, Floats, Ints
 from verify.errors import InputError
+from verify.instances.entries import Entries
 from verify.instances.limits import require_entries, require_sizes
 from verify.mdp import MDP, Instance, Rows
 
@@ -190,14 +191,8 @@ def _subsets(rng: Rng, count: int, S: int, width: int) -> Array:
 
 def _from_outcomes(targets: Ints, odds: Floats, r: Floats) -> Instance:
     """From the outcomes `[S, A, n]` or `[stages, S, A, n]` of each cell, which may repeat."""
-    _, S, A = r.shape
-    odds = np.broadcast_to(odds, targets.shape).ravel()
-    keys = np.arange(targets.size) // targets.shape[-1] * S + targets.ravel()
-    keys, entry = np.unique(keys[odds > 0], return_inverse=True)
-    staged = targets.size > S * A * targets.shape[-1]
-    return Instance(
-        MDP.from_entries(keys // S, keys % S, np.bincount(entry, odds[odds > 0]), r, staged=staged)
-    )
+    row = np.arange(targets.size) // targets.shape[-1]
+    return Instance(Entries(row, targets.ravel(), np.broadcast_to(odds, targets.shape).ravel()).mdp(r))
 
 
 def _levels(leaves: int, A: int) -> list[int]:

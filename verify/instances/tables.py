@@ -1,0 +1,115 @@
+"""Models that users hold as arrays, in the layouts of QuantEcon, rlberry and pymdptoolbox."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify.arrays import Bools, Floats
+from verify.errors import InputError
+from verify.instances.entries import Entries
+from verify.instances.layouts import Layout, arranged, find_layout
+from verify.instances.limits import require_entries, require_sizes
+from verify.instances.reduction import Source, reduced
+from verify.instances.validation import (
+    distributions,
+    numbers,
+    start_distribution,
+    terminal_mask,
+    whole_number,
+)
+from verify.mdp import Instance
+
+MEAN_REWARDS = "Rewards that depend on the next state are replaced by their means."
+
+
+def from_arrays(
+    P: Any,
+    r: Any,
+    *,
+    H: int | None = None,
+    layout: str | None = None,
+    start: Any = None,
+    terminal: Any = None,
+    features: Any = None,
+    state_features: Any = None,
+    function_class: Any = None,
+    name: str = "arrays",
+) -> Instance:
+    """An instance from arrays or nested lists, checked and reduced exactly to the setting of the texts.
+
+    `P` is (S, A, S) or (A, S, S), and `r` is (S, A), (S,) or shaped as `P`. A first axis of stages on either
+    makes `H` needless. `layout` ("SAS" or "ASS") is needed where S = A. `start` is a state (0 by default) or
+    a distribution, and `terminal` lists or flags states. `features` is (S, A, d) and `state_features` (S, d).
+    `function_class` holds an array (n, S, A) for each stage, or is one such array for all.
+    """
+    P, r, H = _filled("P", P), _filled("r", r), None if H is None else whole_number("H", H)
+    axes = find_layout(P, r, H, None if layout is None else str(layout))
+    if (H := axes.H or H) is None:
+        raise InputError("P and r have no stage axis, so the horizon is unknown. Add it, as in H=20.")
+    require_sizes(S := axes.S, A := axes.A, H)
+    ends = np.zeros(S, dtype=bool) if terminal is None else terminal_mask(terminal, S)
+    P, notes = _transitions(P, axes, ends)
+    r = arranged(r, axes.r)
+    notes += (MEAN_REWARDS,) * bool((r != r[..., :1]).any())
+    notes += ("No start is given, so episodes start in state 0.",) * (start is None and S > 1)
+    row, target = np.nonzero(flat := P.reshape(-1, S))
+    source = Source(
+        Entries(row, target, flat[row, target]),
+        np.broadcast_to(_mean_rewards(P, r), (H, S, A)),
+        start_distribution(0 if start is None else start, S),
+        ends,
+        notes,
+        None if features is None else _features("features", features, (S, A), H),
+        None if state_features is None else _features("state_features", state_features, (S,), H),
+        None if function_class is None else _function_class(function_class, S, A, H),
+    )
+    return replace(reduced(source), name=name, family="arrays")
+
+
+def _filled(name: str, value: Any) -> Floats:
+    if (array := numbers(name, value)).size == 0:
+        raise InputError(f"{name} has shape {array.shape}, so it is empty. Fill it, or leave it out.")
+    return array
+
+
+def _transitions(P: Floats, axes: Layout, terminal: Bools) -> tuple[Floats, tuple[str, ...]]:
+    """`[1 or H, S, A, S]`. The rows of terminal states are never used, so they may hold anything."""
+    if terminal.any():
+        P = P.copy()
+        arranged(P, axes.P)[:, terminal] = np.eye(1, axes.S)
+    P, notes = distributions("P", P)
+    P = arranged(P, axes.P)
+    return P[:1] if (P == P[0]).all() else P, notes
+
+
+def _mean_rewards(P: Floats, r: Floats) -> Floats:
+    """Rounding must not carry a mean beyond the rewards that it averages."""
+    means = r[..., 0] if r.shape[-1] == 1 else np.einsum("...t,...t->...", P, r)
+    return np.clip(means, r.min(axis=-1), r.max(axis=-1))
+
+
+def _features(name: str, value: Any, leading: tuple[int, ...], H: int) -> Floats:
+    array = _filled(name, value)
+    if array.shape[:-1] != leading:
+        axes, sizes = ", ".join("SA"[: len(leading)]), ", ".join(map(str, leading))
+        raise InputError(f"{name} has shape {array.shape}. Give it as ({axes}, d) = ({sizes}, d).")
+    require_entries(H * array.shape[-1] ** 2, f"the design matrices of {name}")
+    return np.array(array, order="C")
+
+
+def _function_class(value: Any, S: int, A: int, H: int) -> tuple[Floats, ...]:
+    cure = f"Give one array (n, S, A) = (n, {S}, {A}), or one for each of the {H} stages."
+    if not (isinstance(value, list | tuple) or np.ndim(value) > 0) or len(value) == 0:
+        raise InputError(f"function_class holds no functions. {cure}")
+    if _filled("function_class[0]", value[0]).ndim == 2:
+        stages = [np.array(_filled("function_class", value), order="C")] * H
+    elif len(value) == H:
+        stages = [np.array(_filled(f"function_class[{h}]", f), order="C") for h, f in enumerate(value)]
+    else:
+        raise InputError(f"function_class has {len(value)} stages. {cure}")
+    for h, stage in enumerate(stages):
+        if stage.shape[1:] != (S, A):
+            raise InputError(f"function_class has shape {stage.shape} at stage {h}. {cure}")
+    require_entries(sum(stage.size for stage in stages), "the function class")
+    return tuple(stages)
