@@ -1,6 +1,5 @@
 """Finds a generated family by name, and builds one of its members from settings and a seed."""
 
-import importlib.util
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 
 from verify.errors import InputError, nearest
 from verify.instances import tabular
-from verify.instances.limits import require_entries, require_sizes
+from verify.instances.limits import MAX_ENTRIES, require_entries, require_sizes
 from verify.instances.spec import Spec, typed
 from verify.mdp import Instance
 
@@ -23,8 +22,7 @@ Builder = Callable[..., Instance]
 def modules() -> Iterator[ModuleType]:
     """The modules that define `FAMILIES` and `specs`, each imported only when it is reached."""
     for name in ("tabular", "linear", "classes", "linear_values"):
-        if importlib.util.find_spec(f"verify.instances.{name}"):
-            yield import_module(f"verify.instances.{name}")
+        yield import_module(f"verify.instances.{name}")
 
 
 def families() -> dict[str, Builder]:
@@ -76,3 +74,6 @@ def _require_room(settings: Mapping[str, Any], *, dense: bool) -> None:
         require_entries(H * A * settings.get("S", H) ** 2, "the transitions")
     require_entries(max(S * A, H * S, H * d) * d, "the features and their design matrices")
     require_entries(H * n * S * A, "the function class")
+    for name, value in settings.items():
+        if isinstance(value, int) and abs(value) > MAX_ENTRIES:
+            raise InputError(f"{name} is {value:,}, and the limit is {MAX_ENTRIES:,}. Choose a smaller one.")

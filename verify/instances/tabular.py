@@ -161,19 +161,20 @@ def specs() -> "SearchStrategy[str]":
     """Small members of every family, which shrink to `random:S=1,A=1,H=1,seed=0`."""
     from hypothesis import strategies as st
 
-    S, A, H, seed = st.integers(1, 6), st.integers(1, 4), st.integers(1, 6), st.integers(0, 2**16)
-    shapes = [
-        *(
-            (f"{name}:S={{}},A={{}},H={{}}", S, A, H)
-            for name in ("random", "sparse", "deterministic", "flat")
-        ),
-        ("chain:H={},A={}", H, A),
-        ("riverswim:S={},H={}", S, st.integers(1, 8)),
-        ("gamble:H={},A={},p={}", st.integers(1, 12), A, st.sampled_from([0.5, 0.1, 0.9])),
-        ("bandit:A={}", A),
-        ("needle:S={},A={},H={}", st.integers(4, 7), st.integers(2, 3), st.integers(3, 7)),
-    ]
-    return st.one_of([st.builds(f"{text},seed={{}}".format, *sizes, seed) for text, *sizes in shapes])
+    # Every family draws the same five values, so that a failure can shrink from one family into another.
+    sizes = st.integers(1, 6), st.integers(1, 4), st.integers(1, 6)
+    return st.builds(_small_spec, st.sampled_from(list(FAMILIES)), *sizes, st.integers(0, 2**16))
+
+
+def _small_spec(family: str, S: int, A: int, H: int, seed: int) -> str:
+    special = {
+        "chain": f"H={H},A={A}",
+        "riverswim": f"S={S},H={H}",
+        "gamble": f"H={S + H - 1},A={A},p={(0.5, 0.1, 0.9)[seed % 3]}",
+        "bandit": f"A={A}",
+        "needle": f"S={S + 3},A={max(A, 2)},H={H + 2}",
+    }
+    return f"{family}:{special.get(family, f'S={S},A={A},H={H}')},seed={seed}"
 
 
 def _require(condition: bool, message: str) -> None:

@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -86,6 +85,8 @@ def start_distribution(start: Any, S: int) -> Floats:
 
 def terminal_mask(terminal: Any, S: int) -> Bools:
     """From a list of states, or from a flag for each state."""
+    if isinstance(terminal, set | frozenset):
+        return _marked("terminal", numbers("terminal", list(terminal)), S)
     array, flags = numbers("terminal", terminal), np.asarray(terminal).dtype == bool
     if array.shape == (S,) and np.isin(array, (0, 1)).all():
         if not flags and S <= 2:
@@ -129,7 +130,7 @@ def _faults(
     here, nested = place(name, index), isinstance(value, list | tuple)
     if len(index) > _MOST_AXES:
         yield f"{here} is nested too deeply. Remove the extra brackets."
-    elif not nested and not (isinstance(value, Real) and abs(value) <= MAX_MAGNITUDE):
+    elif not nested and not (isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE):
         yield f"{here} is {reprlib.repr(value)}. Give finite numbers, without quotes, in nested lists."
     found = f"a list of {len(value)}" if nested else "a number"
     model, wanted = expected.setdefault(len(index), (here, found))
