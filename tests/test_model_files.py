@@ -93,7 +93,7 @@ def test_every_layout_and_reduction_keeps_the_value_of_every_policy(data, S, A, 
         {"P": P.swapaxes(0, 1), "R": r},
         {"P": P.swapaxes(0, 1), "R": r.T[..., None].repeat(S, axis=2)},
         {"P": np.array([P] * H), "r": np.array([r] * H)},
-        {"P": P, "r": r, "H": 99, "start": 0, "terminal": []},
+        {"P": P, "r": r, "H": 99, "layout": " sas ", "start": 0, "terminal": []},
     ],
 )
 def test_files_in_the_layouts_of_other_libraries_give_one_model(tmp_path, suffix, entries):

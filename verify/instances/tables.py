@@ -44,7 +44,7 @@ def from_arrays(
     `function_class` holds an array (n, S, A) for each stage, or is one such array for all.
     """
     P, r, H = _filled("P", P), _filled("r", r), None if H is None else whole_number("H", H)
-    axes = find_layout(P, r, H, None if layout is None else str(layout))
+    axes = find_layout(P, r, H, None if layout is None else str(layout).strip())
     if (H := axes.H or H) is None:
         raise InputError("P and r have no stage axis, so the horizon is unknown. Add it, as in H=20.")
     require_sizes(S := axes.S, A := axes.A, H)
