@@ -1,0 +1,1 @@
+"""The catalogue: one result with its proof steps to a file, in folders by topic."""

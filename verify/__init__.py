@@ -1,0 +1,103 @@
+"""lemmacheck: checks each lemma of a regret proof along every trajectory.
+
+Names are imported on first use, so that `verify --help` need not wait for NumPy and numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# In the order of their cost: a name is taken from the first of these that has it.
+_HOMES = (
+    "errors",
+    "agent",
+    "claims.quantity",
+    "claims.functions",
+    "claims.inputs",
+    "claims.lemma",
+    "results",
+    "api",
+)
+
+__all__ = [
+    "AgentError",
+    "Assumption",
+    "Eq",
+    "InputError",
+    "Inputs",
+    "Lemma",
+    "Max",
+    "Min",
+    "Plan",
+    "Results",
+    "Runs",
+    "Task",
+    "Wrong",
+    "ceil",
+    "chain",
+    "checks",
+    "define",
+    "distributions",
+    "e",
+    "exp",
+    "extra",
+    "floor",
+    "harmonic",
+    "indicator",
+    "integer",
+    "intermediate",
+    "log",
+    "max_over",
+    "min_over",
+    "next_stage",
+    "pi",
+    "previous",
+    "quantity",
+    "real",
+    "run",
+    "running_max",
+    "running_sum",
+    "select",
+    "sqrt",
+    "sum_over",
+    "sum_stages",
+    "vectors",
+]
+
+if TYPE_CHECKING:
+    from verify.agent import Plan, Task
+    from verify.api import checks, run
+    from verify.claims.functions import (
+        Eq,
+        Max,
+        Min,
+        ceil,
+        e,
+        exp,
+        floor,
+        harmonic,
+        indicator,
+        log,
+        max_over,
+        min_over,
+        next_stage,
+        pi,
+        previous,
+        running_max,
+        running_sum,
+        select,
+        sqrt,
+        sum_over,
+        sum_stages,
+    )
+    from verify.claims.inputs import Inputs, distributions, integer, real, vectors
+    from verify.claims.lemma import Assumption, Lemma, Runs, Wrong, chain
+    from verify.claims.quantity import define, extra, intermediate, quantity
+    from verify.errors import AgentError, InputError
+    from verify.results import Results
+else:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if hasattr(module := import_module(f"verify.{home}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module 'verify' has no attribute {name!r}")

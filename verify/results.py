@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
-from pydantic import Field
-
 from verify.storage import Record, read_record
 
 FORMAT = 1
@@ -57,7 +55,7 @@ class Link(Tally):
 class Group(Tally):
     """A lemma's checks on one family and size of instance."""
 
-    label: str  # "random (5,2,5)"
+    label: str  # what `--mdp` takes, without a seed, or the kind of inputs
     algorithm: str | None = None
     episodes: int | None = None
     apart: bool = False  # a degenerate size or a synthetic sequence: it can refute, but not earn `held`
@@ -79,7 +77,7 @@ class Curve(Record):
     """One run over its episodes: the tightest check of each stretch, a live one where there is any."""
 
     instance: str
-    episodes: list[int]  # the end of each stretch, on a geometric grid
+    episodes: list[int]  # where that check was made, counting from 1; the stretches grow geometrically
     lhs: list[float]
     rhs: list[float]
     live_share: list[float]
@@ -136,6 +134,7 @@ class LemmaResult(Tally):
     required: bool = False  # the run ends with status 3 when it is vacuous or inconclusive
     latex: list[str] = []  # the statement, a formula for each relation or chain
     text: list[str] = []
+    definitions: list[str] = []  # LaTeX for the names that the statement uses, such as L
     conditions: list[str] = []  # assumptions, in plain text
     given: list[str] = []  # ids of the events on which it is claimed
     rests_on: list[str] = []  # ids: the edges of the proof graph
@@ -154,7 +153,7 @@ class LemmaResult(Tally):
     histogram: Histogram = Histogram()
     curves: list[Curve] = []
     tightest: Sighting | None = None
-    violation: Violation | None = None
+    violation: Violation | None = None  # also of a probability claim that held, but not in every run
     probability: Probability | None = None
     waterfall: Waterfall | None = None
 
@@ -297,7 +296,7 @@ class Results(Record):
     drawings: dict[str, Drawing] = {}  # by instance, for the small ones that a Sighting names
     gate: GateResult | None = None
     power: Power | None = None
-    searches: list[SearchResult] = Field(default_factory=list)
+    searches: list[SearchResult] = []
     sweep: Sweep | None = None
 
     @classmethod

@@ -1,0 +1,6 @@
+"""Lecture 11, from the chain MDP to Theorem 13: UCBVI and its two analyses."""
+
+from verify import Runs
+
+ucbvi_runs = Runs("ucbvi")
+optimistic_runs = [ucbvi_runs, Runs("optimistic")]

@@ -1,0 +1,1 @@
+"""The language of statements, and how they are evaluated and judged."""

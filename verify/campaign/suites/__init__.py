@@ -1,0 +1,48 @@
+"""For each family of algorithms: its built-in, what its agents are told, and the instances that it runs on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from verify.agent import FAMILIES, Task
+from verify.errors import InputError, nearest
+from verify.mdp import Instance
+from verify.rollout.episodes import Episodes
+
+BUILT_INS = tuple(family for family in FAMILIES if family != "optimistic")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Runs on one family and size of instance. Unless `mdp` has a seed, each run draws its own instance."""
+
+    mdp: str
+    episodes: int
+    runs: int = 1
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of the task; the user's own take precedence
+
+
+@dataclass(frozen=True)
+class Suite:
+    agent: str  # the built-in, as module:Class
+    fast: Mapping[str, Sequence[Batch]]  # by profile, for the built-in
+    plain: Mapping[str, Sequence[Batch]]  # for an agent that plays about 10,000 episodes a second
+    specs: Callable[[], Any]  # a Hypothesis strategy for the names of small instances
+    hunt_episodes: int = 200  # for each instance that Hypothesis tries
+    # The instance as this family runs on it, or why it cannot, as in "it has no features".
+    prepare: Callable[[Instance], Instance | str] = lambda instance: instance
+    # The task with this family's fields filled in, given the settings.
+    brief: Callable[[Task, Instance, Mapping[str, Any]], Task] = lambda task, instance, settings: task
+    # The settings that go into the task. Each is a positive number, or one of the words listed.
+    settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    degenerate: Callable[[Instance], bool] = lambda instance: instance.degenerate
+    normalised: bool = False  # whether returns lie in [0, 1] and not in [0, H]
+    rollout: Any = Episodes  # or a class with the same interface
+
+
+def suite(family: str) -> Suite:
+    if family not in FAMILIES:
+        raise InputError(f"unknown family '{family}'.{nearest(family, FAMILIES)} Use {', '.join(FAMILIES)}.")
+    found: Suite = import_module(f"{__name__}.{family.replace('-', '_')}").SUITE
+    return found

@@ -1,0 +1,87 @@
+"""Lemma 7: what the agent overestimates in one episode is its bonuses and model errors along the way."""
+
+from functools import partial
+
+from verify.lemmas.tabular import ucbvi_runs
+from verify.lemmas.tabular.algorithm import backup, greedy_policy, value_clip
+from verify.lemmas.tabular.optimism import optimism
+
+from verify import Lemma, Wrong, sum_stages
+from verify.quantities import (
+    Delta,
+    H,
+    P,
+    V_hat,
+    V_pi,
+    at_start,
+    bonus,
+    expect,
+    gap,
+    h,
+    known_rewards,
+    model_error,
+    played,
+    r,
+    visited,
+    xi,
+)
+from verify.quantities.tabular import clipped, estimate
+
+on_runs = partial(Lemma, source="Lecture 11, Lemma 7", over=ucbvi_runs, assumes=known_rewards)
+step = partial(on_runs, part_of="episode-decomposition")
+
+greedy_backup = step(
+    "greedy-backup",
+    V_hat <= played(r + bonus) + estimate,
+    title="V is at most the backup of the action that the policy takes",
+    trivial=H - h,
+    rests_on=[backup, value_clip, greedy_policy],
+    wrong=Wrong("99% of the bonus", statement=V_hat <= played(r + 0.99 * bonus) + estimate),
+)
+
+policy_bellman = step(
+    "policy-bellman",
+    V_pi == played(r + P(V_pi)),
+    title="The policy's true values meet its Bellman equation",
+    role="guarantee",
+    assumes=(),
+    wrong=Wrong("the agent's values at the next stage", statement=V_pi == played(r + P(V_hat))),
+)
+
+one_stage = step(
+    "one-stage-decomposition",
+    Delta <= played(bonus) + model_error + played(P(Delta)),
+    title="The overestimate at one stage is at most its bonus, its model error and the overestimate at the next",
+    trivial=H - h,
+    rests_on=[greedy_backup, policy_bellman],
+    wrong=Wrong("no model error", statement=Delta <= played(bonus) + played(P(Delta))),
+)
+
+expected_cost = sum_stages(expect(bonus + abs(model_error)))
+
+decomposition = on_runs(
+    "episode-decomposition",
+    [
+        at_start(Delta) <= expected_cost,
+        at_start(Delta) == sum_stages(visited(bonus + model_error - clipped) + xi),
+    ],
+    title="An episode's overestimate is at most its expected bonuses and model errors; on its path, it equals "
+    "them less the clips, plus noise",
+    headline=True,
+    trivial=H,
+    rests_on=[one_stage],
+    wrong=Wrong(
+        "along the path, where it holds only in expectation",
+        statement=at_start(Delta) <= sum_stages(visited(bonus + abs(model_error))),
+    ),
+)
+
+regret_decomposition = step(
+    "regret-decomposition",
+    gap <= expected_cost,
+    title="With optimism, so is the episode's regret",
+    trivial=H,
+    given=[optimism],
+    rests_on=[decomposition],
+    wrong=Wrong("no bonuses", statement=gap <= sum_stages(expect(abs(model_error)))),
+)

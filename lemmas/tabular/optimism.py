@@ -1,0 +1,80 @@
+"""Lemma 6: the bonus covers the model error, so the values are optimistic."""
+
+from functools import partial
+
+import numpy as np
+from verify.lemmas.tabular import optimistic_runs, ucbvi_runs
+from verify.lemmas.tabular.algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_clip
+from verify.lemmas.tabular.setup import bellman_optimality, value_range
+from verify.lemmas.tabular.value_concentration import value_concentration
+
+from verify import Lemma, Min, Wrong, chain, integer, sqrt
+from verify.quantities import (
+    H,
+    L,
+    N,
+    Q_hat,
+    Q_star,
+    V_hat,
+    V_star,
+    at_start,
+    bonus,
+    delta,
+    empirical,
+    h,
+    known_rewards,
+    r,
+)
+
+step = partial(Lemma, source="Lecture 11, Lemma 6", part_of="optimism")
+radius = H * sqrt(L / N)
+count = integer(1, np.inf, symbol="N")
+
+count_shift = step(
+    "count-shift",
+    sqrt(1 / count) <= sqrt(2 / (count + 1)),
+    title="N + 1 is at most 2N, under the root",
+    prove=True,
+    wrong=Wrong("1.9 in place of 2", statement=sqrt(1 / count) <= sqrt(1.9 / (count + 1))),
+)
+
+dominance = step(
+    "bonus-dominance",
+    Min(H - h, radius) <= bonus,
+    title="The bonus is at least the radius of Lemma 5, or all the value that remains",
+    over=ucbvi_runs,
+    assumes=known_rewards,
+    rests_on=[bonus_formula, count_shift],
+    note="The text leaves out the cap. A clipped bonus clips V, so the proof never needs more.",
+    wrong=Wrong("half the bonus", algorithm="ucbvi:bonus_scale=0.5"),
+)
+
+induction = step(
+    "optimism-induction",
+    chain(Q_star, r + empirical(V_star) + radius, r + empirical(V_hat) + radius, Q_hat),
+    title="Where the bonus is not clipped, Q is at least Q*: by Lemma 5, the next stage and the bonus in turn",
+    over=ucbvi_runs,
+    where=(N >= 1) & (radius <= bonus),
+    trivial=H - h,
+    assumes=known_rewards,
+    given=[value_concentration, dominance],
+    rests_on=[bellman_optimality, backup],
+    wrong=Wrong("Lemma 5 without its radius", statement=chain(Q_star, r + empirical(V_star), Q_hat)),
+)
+
+optimism = Lemma(
+    "optimism",
+    V_star <= V_hat,
+    title="The agent's values are at least the optimal ones",
+    source="Lecture 11, Lemma 6",
+    over=optimistic_runs,
+    role="guarantee",
+    headline=True,
+    required=True,
+    trivial=H - h,
+    live_when=at_start(V_hat) < H - H / 10**5,
+    given=[value_concentration, dominance],
+    fails_at_most=delta,
+    rests_on=[unvisited_backup, value_clip, greedy_policy, value_range, induction],
+    wrong=Wrong("a twentieth of the bonus", algorithm="ucbvi:bonus_scale=0.05"),
+)

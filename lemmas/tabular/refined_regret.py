@@ -1,0 +1,108 @@
+"""Theorem 13: the regret of the same algorithm by the refined analysis, on each path with its martingale."""
+
+from functools import partial
+
+import numpy as np
+from verify.lemmas.tabular import ucbvi_runs
+from verify.lemmas.tabular.bernstein import bernstein
+from verify.lemmas.tabular.counting import counting_bound, harmonic_counting
+from verify.lemmas.tabular.gap_recursion import cost, pathwise, refined_episode, weighted_cost, weighted_noise
+from verify.lemmas.tabular.optimism import optimism
+from verify.lemmas.tabular.regret import bonus_bound, overestimate, regret_from_optimism, total
+from verify.lemmas.tabular.value_concentration import value_concentration
+
+from verify import Lemma, Runs, Wrong, chain, define, e, log, real, running_sum, sqrt
+from verify.quantities import L2, A, H, L, N, S, bonus, k, known_rewards, regret, visited
+from verify.quantities.tabular import c, correction
+
+on_runs = partial(Lemma, source="Lecture 11, Theorem 13", over=ucbvi_runs, assumes=known_rewards)
+step = partial(on_runs, part_of="ucbvi-refined-regret")
+events = [value_concentration, bernstein, optimism]
+
+misplaced_root = on_runs(
+    "bonus-bound-printed",
+    visited(bonus) <= visited(2 * H * sqrt(L) / (N + 1)),
+    title="The bonus falls as 1 / N",
+    over=Runs("ucbvi", mdp="random:S=2,A=2,H=2,seed=0", episodes=100),
+    repaired_by=bonus_bound,
+    note="A typo: the root must cover N + 1, as it does in the line that follows.",
+)
+
+bonuses = 8 * H**2 * sqrt(S * A * (k + 1) * L)
+
+bonus_sum = step(
+    "bonus-sum",
+    chain(total(2 * bonus), 4 * H * sqrt(L) * total(1 / sqrt(N + 1)), bonuses),
+    title="The bonuses along the run sum to the leading term",
+    trivial=H * (H + 1) * (k + 1),
+    rests_on=[bonus_bound, counting_bound],
+    wrong=Wrong("6 in place of 8", statement=total(2 * bonus) <= 3 / 4 * bonuses),
+)
+
+corrections = 1 / log(2) * c * H**3 * S**2 * A * L2 * log(1 + (k + 1) / (S * A))
+
+correction_sum = step(
+    "correction-sum",
+    total(correction) <= corrections,
+    title="The corrections sum to a logarithm",
+    trivial=c * H**3 * S * L2 * (k + 1),
+    rests_on=[harmonic_counting],
+    wrong=Wrong("without 1 / ln 2", statement=total(correction) <= log(2) * corrections),
+)
+
+states = real(1, np.inf, symbol="S")
+others = real(1, np.inf, symbol="AHK")
+level = real(1e-300, 1, symbol=r"\delta")
+entries = states**2 * others
+
+failure_budget = step(
+    "refined-budget",
+    level / 2 + entries / (2 * entries / level) <= level,
+    title="Lemma 4 is not needed, and Lemmas 5 and 9 spend delta / 2 each",
+    over=(),
+    assumes=(),
+    prove=True,
+    note="The three printed events would spend 2 delta, and halving delta would change the algorithm's own L.",
+    wrong=Wrong("Lemma 4's share as well", statement=level + entries / (2 * entries / level) <= level),
+)
+
+martingale = define("martingale", running_sum(weighted_noise), "M_k")
+bound = e * (bonuses + corrections)
+
+refined_regret = on_runs(
+    "ucbvi-refined-regret",
+    regret - martingale <= bound,
+    title="UCBVI's regret, less a martingale, is at most 8e H^2 sqrt(SAKL) and a logarithmic term",
+    trivial=H * (k + 1),
+    given=events,
+    rests_on=[regret_from_optimism, refined_episode, pathwise, bonus_sum, correction_sum, failure_budget],
+    waterfall=[
+        ("measured regret", regret),
+        ("optimism", overestimate),
+        ("the martingale", overestimate - martingale),
+        ("the recursion", running_sum(weighted_cost)),
+        ("e for every weight", e * total(cost)),
+        ("counting", bound),
+    ],
+    wrong=Wrong(
+        "no logarithmic term, and a 200th of the other", statement=regret - martingale <= e * bonuses / 200
+    ),
+)
+
+printed_shape = H**2 * sqrt(S * A * (k + 1)) * L2 + H**3 * S**2 * A * L2 * log(2 + k)
+
+printed_regret = step(
+    "ucbvi-refined-regret-constant",
+    regret - martingale <= 8 * e * printed_shape,
+    title="The printed form holds with C = 8e",
+    trivial=H * (k + 1),
+    assumes=[known_rewards, L2 >= 1],
+    given=events,
+    rests_on=[refined_regret],
+    waterfall=[
+        ("measured regret", regret),
+        ("the explicit bound", bound),
+        ("one constant", 8 * e * printed_shape),
+    ],
+    wrong=Wrong("C = 1/100", statement=regret - martingale <= printed_shape / 100),
+)

@@ -1,0 +1,148 @@
+"""Theorem 3: the regret of UCBVI by the simple analysis.
+
+The printed bound is on the mean. Here it is checked on each path, with the martingale, whose mean is 0.
+"""
+
+from functools import partial
+
+from verify.lemmas.tabular import optimistic_runs, ucbvi_runs
+from verify.lemmas.tabular.algorithm import bonus_formula
+from verify.lemmas.tabular.counting import counting_bound
+from verify.lemmas.tabular.decomposition import decomposition, regret_decomposition
+from verify.lemmas.tabular.l1_concentration import holder, l1_concentration
+from verify.lemmas.tabular.optimism import count_shift, optimism
+
+from verify import Lemma, Wrong, define, log, running_sum, sqrt, sum_stages
+from verify.claims.terms import Term
+from verify.quantities import (
+    A,
+    Delta,
+    H,
+    K,
+    L,
+    N,
+    S,
+    V_pi,
+    at_start,
+    bonus,
+    delta,
+    expect,
+    gap,
+    h,
+    k,
+    known_rewards,
+    model_error,
+    played,
+    regret,
+    visited,
+    xi,
+)
+
+on_runs = partial(Lemma, source="Lecture 11, Theorem 3", over=ucbvi_runs, assumes=known_rewards)
+step = partial(on_runs, part_of="ucbvi-regret")
+
+overestimate = running_sum(at_start(Delta))
+martingale = define("martingale", running_sum(sum_stages(xi)), "M_k")
+error_radius = 2 * sqrt(2) * H * sqrt(S * L / (N + 1))
+
+
+def total(x: Term) -> Term:
+    """The sum of `x` over all cells that the run has visited."""
+    return running_sum(sum_stages(visited(x)))
+
+
+regret_from_optimism = on_runs(
+    "regret-from-optimism",
+    [regret <= overestimate, gap <= at_start(Delta)],
+    title="An optimistic agent's regret is at most what it overestimates its own policies by",
+    over=optimistic_runs,
+    role="guarantee",
+    assumes=(),
+    trivial=running_sum(H - at_start(V_pi)),
+    given=[optimism],
+    wrong=Wrong("without optimism", given=(), algorithm="ucbvi:bonus_scale=0.05"),
+)
+
+model_error_bound = step(
+    "model-error-bound",
+    abs(model_error) <= played(error_radius),
+    title="Lemma 4 bounds the model error against the agent's own values, in unvisited cells too",
+    trivial=H - h - 1,
+    given=[l1_concentration],
+    rests_on=[holder, count_shift],
+    wrong=Wrong("a radius without L and S", statement=abs(model_error) <= played(H * sqrt(1 / (N + 1)) / 2)),
+)
+
+bonus_bound = step(
+    "bonus-bound",
+    [
+        played(bonus) <= played(2 * H * sqrt(L / (N + 1))),
+        visited(bonus) <= visited(2 * H * sqrt(S * L / (N + 1))),
+    ],
+    title="The bonus shrinks as fast as the model error",
+    trivial=H - h,
+    rests_on=[bonus_formula],
+    wrong=Wrong("a bonus that is 1% too large", algorithm="ucbvi:bonus_scale=1.01"),
+)
+
+expected_roots = sum_stages(expect(1 / sqrt(N + 1)))
+
+episode_regret = step(
+    "episode-regret",
+    gap <= (2 + 2 * sqrt(2)) * H * sqrt(S * L) * expected_roots,
+    title="An episode's regret is at most a multiple of its expected inverse root counts",
+    trivial=H,
+    given=[l1_concentration, optimism],
+    rests_on=[regret_decomposition, model_error_bound, bonus_bound],
+    wrong=Wrong("without L", statement=gap <= H * sqrt(S) * expected_roots),
+)
+
+azuma = step(
+    "martingale-bound",
+    martingale <= sqrt(K * H**3 * log(1 / delta) / 6),
+    title="By Azuma's inequality the martingale stays small, unless optimism fails",
+    trivial=(k + 1) * H * (H - 1) / 2,
+    fails_at_most=2 * delta,
+    rests_on=[optimism],
+    wrong=Wrong("without the factor K", statement=martingale <= sqrt(H**3 * log(1 / delta) / 6)),
+)
+
+bound = (4 + 4 * sqrt(2)) * H**2 * S * sqrt(A * (k + 1) * L)
+
+ucbvi_regret = on_runs(
+    "ucbvi-regret",
+    regret - martingale <= bound,
+    title="UCBVI's regret, less a martingale, is at most 9.66 H^2 S sqrt(AKL)",
+    trivial=H * (k + 1),
+    given=[l1_concentration, optimism],
+    rests_on=[regret_from_optimism, decomposition, episode_regret, counting_bound, azuma],
+    waterfall=[
+        ("measured regret", regret),
+        ("optimism", overestimate),
+        ("the martingale", overestimate - martingale),
+        ("dropping the clips and the errors' signs", total(bonus + abs(model_error))),
+        ("l1 concentration", total(bonus + error_radius)),
+        ("the bonus, raised to that radius", total((2 + 2 * sqrt(2)) * H * sqrt(S * L / (N + 1)))),
+        ("counting", bound),
+    ],
+    note="The events fail with probability at most delta, which adds delta K H to the mean regret.",
+    wrong=Wrong(
+        "without L, and a hundredth of the constant", statement=regret - martingale <= bound / sqrt(L) / 100
+    ),
+)
+
+sharp_bound = (4 * sqrt(S) + 2 * sqrt(2) * S) * H**2 * sqrt(A * (k + 1) * L)
+
+ucbvi_regret_sharp = step(
+    "ucbvi-regret-sharp",
+    regret - martingale <= sharp_bound,
+    title="The same with the bonus as it is and the exact supremum of Lemma 4",
+    trivial=H * (k + 1),
+    given=[l1_concentration, optimism],
+    rests_on=[holder, bonus_bound, counting_bound],
+    waterfall=[("measured regret", regret), ("all steps together", sharp_bound)],
+    wrong=Wrong(
+        "without L, and a fiftieth of the constant",
+        statement=regret - martingale <= sharp_bound / sqrt(L) / 50,
+    ),
+)

@@ -1,0 +1,77 @@
+"""Lemma 5: against the one function V*, the model error has no factor sqrt(S)."""
+
+from functools import partial
+
+import numpy as np
+from verify.lemmas.tabular import ucbvi_runs
+from verify.lemmas.tabular.l1_concentration import any_L, failure_at, two_states, union_budget
+
+from verify import Lemma, Wrong, exp, integer, log, max_over, quantity, real, sqrt, sum_stages
+from verify.quantities import A, H, K, L, S, delta, h, n, optimal_value_error
+from verify.quantities.tabular import pooling, span
+from verify.quantities.tails import crossing
+
+step = partial(Lemma, source="Lecture 11, Lemma 5", part_of="value-concentration", role="guarantee")
+
+bias = real(0, 1, symbol="p")
+flips = integer(1, 60, symbol="n")
+eps = real(0.01, 0.6)
+
+
+@quantity(r"\Pr\left[|\bar{Y}_n - p| > \varepsilon\right]")
+def binomial_tail(bias: float, flips: int, eps: float) -> float:
+    width = np.append(np.full(flips - 1, np.inf), eps)
+    return crossing(bias, width, width)
+
+
+hoeffding = step(
+    "hoeffding-tail",
+    binomial_tail <= 2 * exp(-2 * flips * eps**2),
+    title="Hoeffding's inequality, against the exact tail of a coin",
+    trivial=1,
+    wrong=Wrong("three times the exponent", statement=binomial_tail <= 2 * exp(-6 * flips * eps**2)),
+)
+
+hoeffding_budget = step(
+    "hoeffding-budget",
+    log(2) - 2 * any_L <= -any_L,
+    title="At the printed radius that bound is at most exp(-L), in logarithms",
+    prove=True,
+    wrong=Wrong("a factor 3 in place of 2", statement=log(3) - 2 * any_L <= -any_L),
+)
+
+value_concentration = Lemma(
+    "value-concentration",
+    optimal_value_error <= H * sqrt(L / n),
+    title="Each empirical mean of V* is close to the true one",
+    source="Lecture 11, Lemma 5",
+    over=ucbvi_runs,
+    role="guarantee",
+    trivial=H - h - 1,
+    fails_at_most=delta / 2,
+    proven_at_most=2 * S * A * K * pooling * sum_stages(exp(-2 * L * H**2 / span**2)),
+    rests_on=[hoeffding, hoeffding_budget, union_budget],
+    wrong=Wrong("a radius without L, halved", statement=optimal_value_error <= H * sqrt(1 / n) / 2),
+)
+
+value_sharp = step(
+    "value-concentration-sharp",
+    optimal_value_error <= max_over(span) * sqrt((L + log(2 * pooling)) / (2 * n)),
+    title="The radius that spends the same budget, by the span of V*",
+    over=ucbvi_runs,
+    trivial=max_over(span),
+    fails_at_most=delta / 2,
+    wrong=Wrong(
+        "a radius without L", statement=optimal_value_error <= max_over(span) * sqrt(log(2) / (2 * n))
+    ),
+)
+
+beyond = r"|(\hat{P}_n - P) V^*| > H \sqrt{L / n}"
+
+value_exact_tail = step(
+    "value-exact-tail",
+    failure_at(sqrt(L), beyond) <= delta / 2,
+    title="The share of its budget that the printed radius really spends, where V* is 0 or H",
+    over=two_states,
+    wrong=Wrong("a third of the radius", statement=failure_at(sqrt(L) / 3, beyond) <= delta / 2),
+)

@@ -1,0 +1,49 @@
+"""A lemma's entry in the results before anything has run: what it states, and where it comes from."""
+
+from verify.campaign.catalogue import topic
+from verify.claims import printing
+from verify.claims.lemma import Assumption, Chain, Lemma
+from verify.claims.terms import Term, term
+from verify.results import LemmaResult
+
+
+def describe(lemma: Lemma) -> LemmaResult:
+    named = printing.definitions(*lemma.links)
+    return LemmaResult(
+        id=lemma.id,
+        source=lemma.source,
+        role=lemma.role,
+        erratum=lemma.erratum,
+        verdict="skipped",
+        title=lemma.title,
+        kind=lemma.kind,
+        topic=topic(lemma),
+        headline=lemma.headline,
+        latex=[r" \le ".join(map(printing.latex, _sides(part))) for part in lemma.parts],
+        text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
+        definitions=[f"{printing.latex(x)} = {printing.latex(x.args[0])}" for x in named],
+        conditions=_conditions(lemma),
+        given=[event.id for event in lemma.given],
+        rests_on=[earlier.id for earlier in lemma.rests_on],
+        part_of=lemma.part_of,
+        repaired_by=lemma.repaired_by.id if lemma.repaired_by else None,
+        note=lemma.note,
+    )
+
+
+def _sides(part: Term | Chain) -> tuple[Term, ...]:
+    return part.sides if isinstance(part, Chain) else (part,)
+
+
+def _conditions(lemma: Lemma) -> list[str]:
+    found = [f"assumes {a.text if isinstance(a, Assumption) else printing.text(a)}" for a in lemma.assumes]
+    if lemma.where is not None:
+        found.append(f"where {printing.text(lemma.where)}")
+    if lemma.fails_at_most is not None:
+        claim = f"fails with probability at most {printing.text(term(lemma.fails_at_most))}"
+        found.append(f"without its events, {claim}" if lemma.given else claim)
+    if lemma.trivial is not None:
+        found.append(f"live where the right side is below {printing.text(term(lemma.trivial))}")
+    if lemma.live_when is not None:
+        found.append(f"live only where {printing.text(lemma.live_when)}")
+    return found

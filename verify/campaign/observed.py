@@ -1,0 +1,61 @@
+"""What one run, or one point of a lemma's inputs, showed of one lemma."""
+
+import shlex
+from dataclasses import dataclass
+
+from verify.campaign.cases import Case
+from verify.campaign.catalogue import Entry
+from verify.claims import tally
+from verify.claims.check import Outcome
+from verify.claims.printing import text
+from verify.results import Settings, Sighting
+
+
+@dataclass
+class Observed:
+    outcome: Outcome
+    label: str  # of its group
+    instance: str
+    apart: bool = False
+    case: Case | None = None  # None for inputs
+
+    def count(self, what: int) -> int:
+        """One of the counts of the lemma's first relation."""
+        return int(self.outcome.tallies[0].counts[what])
+
+    @property
+    def _sampled(self) -> bool:
+        return self.outcome.tallies[0].axes[:1] == ("trial",)
+
+    @property
+    def runs(self) -> int:
+        return self.count(tally.ROWS) if self._sampled else 1
+
+    @property
+    def failed_runs(self) -> int:
+        return self.count(tally.FAILED_ROWS) if self._sampled else int(self.outcome.failed)
+
+    def sighting(self, entry: Entry, link: int, mark: int) -> Sighting:
+        found, case = self.outcome.tallies[link].marks[mark], self.case
+        seen = Sighting(
+            instance=self.instance,
+            at=found.at,
+            link=text(entry.lemma.links[link]),
+            lhs=found.lhs,
+            rhs=found.rhs,
+        )
+        if case is not None:
+            seen.algorithm, seen.episodes, seen.seed = case.subject.name, case.episodes, case.seed
+            if not case.pinned:
+                again = Settings(algorithm=seen.algorithm, mdp=self.instance, episodes=case.episodes, runs=1)
+                seen.command = command(
+                    entry, again.model_copy(update={"seed": case.seed, "delta": case.delta})
+                )
+        return seen
+
+
+def command(entry: Entry, settings: Settings) -> str:
+    """The command that checks one lemma again under `settings`."""
+    options = settings.model_dump(exclude_defaults=True, exclude={"select"})
+    words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
+    return shlex.join(["verify", "run", entry.address, *words])

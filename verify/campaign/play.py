@@ -1,0 +1,173 @@
+"""Plays one case and checks its lemmas."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from verify import quantities
+from verify.agent import Task
+from verify.arrays import Array, Floats
+from verify.campaign.cases import Case
+from verify.campaign.suites import suite
+from verify.claims.check import Checker, Outcome, Setting
+from verify.claims.evaluate import Block
+from verify.claims.quantity import Quantity
+from verify.claims.terms import Term
+from verify.errors import AgentError, InputError, nearest
+from verify.instances import load
+from verify.mdp import Instance
+from verify.results import Drawing
+from verify.rollout.plain import PLAN_AXES
+
+LIBRARY = {name: x for name in quantities.__all__ if isinstance(x := getattr(quantities, name), Term)}
+_DRAWN = (7, 4, 8)  # the largest S, A and H of an instance that the report draws
+
+
+@dataclass
+class Played:
+    instance: str
+    degenerate: bool
+    outcomes: dict[str, Outcome]  # by id
+    regret: Floats  # on the grid
+    trivial_regret: float  # of one episode
+    rows: int  # episodes or rounds, as planned
+    episodes: int = 0  # simulated and checked one by one
+    seconds: float = 0.0
+    interrupted: bool = False
+    drawing: Drawing | None = field(default=None, repr=False)
+
+
+def play(
+    case: Case, advance: Callable[[int], None] = lambda episodes: None, *, until_failure: bool = False
+) -> Played:
+    """`advance` is told how many episodes have been checked so far."""
+    family, instance = suite(case.subject.family), instance_of(case)
+    try:
+        rollout, checker = _start(case, instance)
+        outcomes = {entry.id: checker.outcomes[entry.lemma] for entry in case.entries}
+        regret = checker.record(quantities.regret)
+        trivial = 1.0 if family.normalised else instance.mdp.H
+        played = Played(instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows)
+        if all(outcome.skipped for outcome in outcomes.values()):
+            return played
+        with _timed(played):
+            for block in rollout.blocks(checker.reads, case.stop_after or case.episodes):
+                checker(block)
+                played.episodes += len(block["k"]) * rollout.one_by_one
+                advance(played.episodes)
+                if until_failure and any(outcome.failed for outcome in outcomes.values()):
+                    break
+    except AgentError as error:
+        raise AgentError(f"{error} (on {instance.name}, with seed {case.seed})") from error.__cause__
+    played.drawing = _drawing(instance)
+    return played
+
+
+def instance_of(case: Case) -> Instance:
+    mdp = case.mdp
+    loaded = (
+        load(mdp, seed=case.instance_seed, stationary=case.subject.stationary)
+        if isinstance(mdp, str)
+        else mdp
+    )
+    instance = suite(case.subject.family).prepare(loaded)
+    if isinstance(instance, str):
+        raise InputError(f"{case.subject.base} cannot run on {loaded.name}: {instance}. Choose another MDP.")
+    return instance
+
+
+def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
+    _keep_freed_memory()
+    subject, family, mdp = case.subject, suite(case.subject.family), instance.mdp
+    own, noise = np.random.SeedSequence(case.seed).spawn(2)
+    rewards = None if subject.learns_rewards else mdp.r
+    plain = Task(
+        mdp.S, mdp.A, mdp.H, case.episodes, case.delta, mdp.start, rewards, np.random.default_rng(own)
+    )
+    task = family.brief(plain, instance, subject.settings)
+    agent = subject.create(Task(**{name: _read_only(value) for name, value in vars(task).items()}))
+    rollout = family.rollout(agent, task, mdp, noise)
+    hidden = {*PLAN_AXES, *rollout.extras} - {"policy", "V"} if subject.blind else set()
+    setting = Setting(
+        LIBRARY,
+        fixed={"mdp": mdp, "instance": instance, "task": task, "stationary": subject.stationary},
+        supplied=[name for name in rollout.supplied if name not in hidden],
+        sizes={"stage": mdp.H, "state": mdp.S, "action": mdp.A, "next_state": mdp.S},
+        episodes=rollout.rows,
+        single=rollout.single,
+        locate=_locate,
+        unavailable=partial(_unavailable, case, rollout.supplied),
+        despite_assumptions=case.despite_assumptions,
+    )
+    return rollout, Checker([entry.lemma for entry in case.entries], setting)
+
+
+def _read_only(value: Any) -> Any:
+    """A copy, so that not even an agent that lifts the flag can change what the checker sees."""
+    if isinstance(value, tuple):
+        return tuple(map(_read_only, value))
+    if isinstance(value, np.ndarray):
+        value = value.copy()
+        value.flags.writeable = False
+    return value
+
+
+def _unavailable(case: Case, supplied: tuple[str, ...], name: str) -> str:
+    """Why a lemma is skipped. A name that is neither a field nor declared with `extra` is a mistake."""
+    own = [entry for entry in case.entries if not entry.listed]
+    written = (x for entry in own for top in entry.lemma.terms for x in top.walk())
+    declared = {x.name for x in written if isinstance(x, Quantity) and x.function is None}
+    if own and len(own) == len(case.entries) and name not in {*PLAN_AXES, *declared, *supplied}:
+        raise InputError(
+            f"{own[0].address}: a quantity asks for '{name}', which is no quantity and which {case.subject.base} "
+            f"does not expose.{nearest(name, [*LIBRARY, *supplied])} Rename the parameter, import the quantity, "
+            "or run an agent that has it in `Plan.extras`."
+        )
+    return f"the agent does not expose `{name}`"
+
+
+def _locate(at: dict[str, int], row: int, block: Block) -> dict[str, int]:
+    """Add the state and action that a check was about: those of the trajectory, or else of the policy."""
+    if "episode" not in at or "stage" not in at or "action" in at:
+        return at
+    h = at["stage"]
+    if "state" not in at and "states" not in block:
+        return at
+    s = at["state"] if "state" in at else int(block["states"][row, h])
+    return {"episode": at["episode"], "stage": h, "state": s, "action": int(block["policy"][row, h, s])} | at
+
+
+@contextmanager
+def _timed(played: Played) -> Iterator[None]:
+    """Time the body without numba's compiling and loading. After Ctrl-C, what was checked is kept."""
+    compiling: list[float] = []
+    started = time.perf_counter()
+    try:
+        with event.install_timer("numba:compiler_lock", compiling.append):
+            yield
+    except KeyboardInterrupt:
+        played.interrupted = True
+    played.seconds = time.perf_counter() - started - sum(compiling)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands large arrays back to the system, and each block would fault them in again. Freeing one
+    array of just under 32 MiB raises its threshold for that (mallopt(3), M_MMAP_THRESHOLD).
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
+
+
+def _drawing(instance: Instance) -> Drawing | None:
+    mdp = instance.mdp
+    if any(size > most for size, most in zip((mdp.S, mdp.A, mdp.H), _DRAWN, strict=True)):
+        return None
+    shown = slice(1 if mdp.stationary else None)
+    P: Array = mdp.P[shown].round(4)
+    return Drawing(P=P.tolist(), r=mdp.r[shown].round(4).tolist(), start=mdp.start)

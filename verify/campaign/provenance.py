@@ -1,0 +1,29 @@
+"""What a stored result was made with."""
+
+import platform
+import subprocess
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+
+from verify.results import Provenance
+
+_PACKAGES = ("lemmacheck", "numpy", "numba", "scipy", "hypothesis", "sympy")
+
+
+def provenance(jobs: int = 1) -> Provenance:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        try:
+            versions[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    return Provenance(created=created, commit=_commit(), versions=versions, jobs=jobs)
+
+
+def _commit() -> str | None:
+    words = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.run(words, capture_output=True, text=True, timeout=5, check=True).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return None

@@ -1,0 +1,223 @@
+"""Merges what all runs showed of one lemma into its result and verdict."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from verify.campaign.catalogue import Entry
+from verify.campaign.describe import describe
+from verify.campaign.observed import Observed
+from verify.campaign.probability import Trial
+from verify.claims import printing, tally, terms
+from verify.claims.lemma import Chain
+from verify.results import Bar, Curve, Group, Histogram, LemmaResult, Link, Sighting, Violation, Waterfall
+
+_CURVES = 2
+
+
+def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -> LemmaResult:
+    result, lemma = describe(entry.lemma), entry.lemma
+    checked = [seen for seen in observed if not seen.outcome.skipped]
+    if not checked:
+        result.reason = observed[0].outcome.skipped if observed else "the run ended before it was checked"
+        return result
+    counted = [seen for seen in checked if not seen.apart]
+    links = range(len(lemma.links))
+    for name, value in _totals(checked, counted, 0).items():
+        setattr(result, name, value)
+    result.violations = sum(_count(checked, link, tally.VIOLATIONS) for link in links)
+    result.runs, result.failed_runs = sum(s.runs for s in checked), sum(s.failed_runs for s in checked)
+    if len(links) > 1:
+        forms = [{"text": printing.text(link), "latex": printing.latex(link)} for link in lemma.links]
+        result.links = [Link(**forms[link], **_totals(checked, counted, link)) for link in links]
+    residuals = [
+        _least(checked, link, tally.LEAST_SLACK) for link in links if lemma.links[link].op is terms.EQ
+    ]
+    result.max_residual = max((abs(score) for score in residuals if score is not None), default=None)
+    if result.max_ratio is not None:
+        result.constant = lemma.leading_constant
+        result.best_constant = result.constant * result.max_ratio
+    result.groups, result.histogram = _groups(checked), _histogram(counted)
+    result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
+    result.tightest = _tightest(entry, counted)
+    result.violation = _violation(entry, checked)
+    result.probability = trial.record() if trial else None
+    _judge(result, checked, trial)
+    return result
+
+
+def _judge(result: LemmaResult, checked: Sequence[Observed], trial: Trial | None) -> None:
+    if trial.rejected if trial else result.violations:
+        result.verdict = "violated"
+        if result.probability and trial and not trial.refuted_on_events:
+            result.reason = result.probability.note
+    elif result.live_checks == 0:
+        result.verdict, result.reason = "vacuous", _why_vacuous(result, checked)
+    elif trial and trial.shortfall:
+        result.verdict, result.reason = "inconclusive", trial.shortfall
+    else:
+        result.verdict, result.reason = "held", result.probability.note if result.probability else ""
+    if outside := next((seen.outcome.outside for seen in checked if seen.outcome.outside), ""):
+        result.reason = f"outside its assumptions: {outside}"
+
+
+def _why_vacuous(result: LemmaResult, checked: Sequence[Observed]) -> str:
+    if all(seen.apart for seen in checked):
+        return "it ran only on degenerate sizes or synthetic sequences"
+    if (
+        result.kind == "event"
+        and not result.probability
+        and any(s.outcome.events_until < math.inf for s in checked)
+    ):
+        return f"its events ({', '.join(result.given)}) failed before any check was live"
+    if result.checks == 0:
+        return "its condition was never met"
+    return "the trivial bound implied every check; a longer run or a smaller MDP may make it live"
+
+
+def _count(observed: Iterable[Observed], link: int, what: int) -> int:
+    return sum(int(seen.outcome.tallies[link].counts[what]) for seen in observed)
+
+
+def _scores(observed: Iterable[Observed], link: int, mark: int) -> list[float]:
+    return [marks[mark].score for seen in observed if mark in (marks := seen.outcome.tallies[link].marks)]
+
+
+def _least(observed: Iterable[Observed], link: int, mark: int) -> float | None:
+    return min(_scores(observed, link, mark), default=None)
+
+
+def _totals(checked: Sequence[Observed], counted: Sequence[Observed], link: int) -> dict[str, Any]:
+    """Any check can refute, but only those on `counted` runs give the live share and the slack."""
+    return {
+        "checks": _count(counted or checked, link, tally.CHECKS),
+        "violations": _count(checked, link, tally.VIOLATIONS),
+        "live_checks": _count(counted, link, tally.LIVE),
+        "min_slack": _least(counted, link, tally.LEAST_SLACK),
+        "max_ratio": max(_scores(counted, link, tally.TOP_RATIO), default=None),
+    }
+
+
+def _groups(checked: Sequence[Observed]) -> list[Group]:
+    members: dict[Any, list[Observed]] = {}
+    for seen in checked:
+        members.setdefault(seen.case.group if seen.case else seen.label, []).append(seen)
+    return [_group(group) for group in members.values()]
+
+
+def _group(members: Sequence[Observed]) -> Group:
+    first, case = members[0], members[0].case
+    group = Group(
+        label=first.label + (" (fresh runs)" if case and case.fresh else ""),
+        apart=first.apart,
+        runs=sum(seen.runs for seen in members),
+        failed_runs=sum(seen.failed_runs for seen in members),
+        **_totals(members, members, 0),
+    )
+    if case is not None:
+        group.algorithm, group.episodes = case.subject.name, case.episodes
+        planned = [seen for seen in members if seen.case and not seen.case.stop_after]
+        sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE_ROWS)) for seen in planned]
+        group.mean_slacks = [float(total / rows) if rows else None for total, rows in sums]
+    return group
+
+
+def _histogram(counted: Sequence[Observed]) -> Histogram:
+    bins = sum((seen.outcome.tallies[0].histogram for seen in counted), np.zeros(tally.BINS, dtype=np.int64))
+    found = Histogram(zero=int(bins[tally.ZERO]), negative=int(bins[tally.NEGATIVE]))
+    if len(used := np.flatnonzero(bins[2:])):
+        found.counts = bins[2 + used[0] : 3 + used[-1]].tolist()
+        found.edges = [2.0 ** (tally.LOWEST_POWER + int(i)) for i in range(used[0], used[-1] + 2)]
+    return found
+
+
+def _curves(counted: Sequence[Observed]) -> list[Curve]:
+    """Of the run that was violated first and of those that were live longest, each from its own group."""
+    long = [
+        seen
+        for seen in counted
+        if seen.outcome.tallies[0].axes[:1] == ("episode",) and seen.count(tally.CHECKS)
+    ]
+    ranked = sorted(
+        long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE_ROWS), -s.count(tally.ROWS))
+    )
+    leaders: dict[str, Observed] = {}
+    for seen in ranked:
+        leaders.setdefault(seen.label, seen)
+    return [_curve(seen) for seen in list(leaders.values())[:_CURVES]]
+
+
+def _curve(seen: Observed) -> Curve:
+    table = seen.outcome.tallies[0].curve
+    table = table[table[:, tally.STRETCH_CHECKS] > 0]
+    return Curve(
+        instance=seen.instance,
+        episodes=(table[:, tally.ROW] + 1).astype(int).tolist(),
+        lhs=table[:, tally.LHS].tolist(),
+        rhs=table[:, tally.RHS].tolist(),
+        live_share=(table[:, tally.STRETCH_LIVE] / table[:, tally.STRETCH_CHECKS]).round(4).tolist(),
+        first_live=_first_live(seen),
+    )
+
+
+def _first_live(seen: Observed) -> int | None:
+    return seen.count(tally.FIRST_LIVE) + 1 if seen.count(tally.LIVE) else None
+
+
+def _waterfall(entry: Entry, counted: Sequence[Observed]) -> Waterfall | None:
+    """Of the longest run among those that were live and had regret, where there are such."""
+    whole = [s for s in counted if s.outcome.series and np.isfinite([x[-1] for x in s.outcome.series]).all()]
+    if not whole:
+        return None
+    seen = max(
+        whole, key=lambda s: (s.count(tally.LIVE) > 0, s.outcome.series[0][-1] > 0, s.count(tally.ROWS))
+    )
+    totals = zip(entry.lemma.waterfall, seen.outcome.series, strict=True)
+    bars = [Bar(label=label, total=series[-1], noise="martingale" in label) for (label, _), series in totals]
+    rows = seen.outcome.tallies[0].episodes
+    return Waterfall(instance=seen.instance, episodes=rows, bars=bars, beats_trivial_from=_first_live(seen))
+
+
+def _tightest(entry: Entry, counted: Sequence[Observed]) -> Sighting | None:
+    for mark, sign in ((tally.TOP_RATIO, -1), (tally.LEAST_SLACK, 1)):
+        if marked := [seen for seen in counted if mark in seen.outcome.tallies[0].marks]:
+            best = min(marked, key=lambda seen: sign * seen.outcome.tallies[0].marks[mark].score)
+            return best.sighting(entry, 0, mark)
+    return None
+
+
+def earliest(entry: Entry, observed: Sequence[Observed]) -> tuple[Observed, Sighting]:
+    """The first violation, on a run before any on inputs, and in an inner link before the conclusion."""
+    chained = isinstance(entry.lemma.parts[0], Chain) and len(entry.lemma.parts[0].sides) > 2
+    _, _, _, _, i, link = min(
+        (
+            seen.case is None,
+            seen.apart,
+            t.marks[tally.FIRST].at.get("episode", 0),
+            chained and link == 0,
+            i,
+            link,
+        )
+        for i, seen in enumerate(observed)
+        for link, t in enumerate(seen.outcome.tallies)
+        if tally.FIRST in t.marks
+    )
+    return observed[i], observed[i].sighting(entry, link, tally.FIRST)
+
+
+def _violation(entry: Entry, checked: Sequence[Observed]) -> Violation | None:
+    failed = [seen for seen in checked if seen.outcome.failed]
+    if not failed:
+        return None
+    _, i, link = min(
+        (t.marks[tally.WORST].score, i, link)
+        for i, seen in enumerate(failed)
+        for link, t in enumerate(seen.outcome.tallies)
+        if tally.WORST in t.marks
+    )
+    found = Violation(first=earliest(entry, failed)[1], worst=failed[i].sighting(entry, link, tally.WORST))
+    if isinstance(entry.lemma.parts[0], Chain):
+        found.conclusion_survives = _count(failed, 0, tally.VIOLATIONS) == 0
+    return found

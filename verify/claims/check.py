@@ -1,0 +1,227 @@
+"""Checks a set of lemmas on one run, or on one point of their inputs."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from verify.arrays import Floats
+from verify.claims import tally, terms
+from verify.claims.evaluate import Block, Pass, Program
+from verify.claims.functions import RUNNING_SUM, select
+from verify.claims.lemma import Assumption, Lemma, with_events
+from verify.claims.printing import text
+from verify.claims.quantity import Defined, Quantity, is_intermediate
+from verify.claims.tally import Locate, Tally
+from verify.claims.terms import Operand, Term, ordered, term
+from verify.errors import InputError
+
+RTOL = 4096 * float(np.finfo(np.float64).eps)  # 9e-13, relative to the size of the operands
+RTOL_SINGLE = 32 * float(np.finfo(np.float32).eps)  # 4e-6, where the agent's arrays are float32
+_ALWAYS = term(0) <= 1
+
+
+@dataclass
+class Outcome:
+    """What one run showed of one lemma."""
+
+    tallies: list[Tally] = field(default_factory=list)  # one for each link
+    skipped: str = ""  # why it was not checked
+    outside: str = ""  # the assumption in spite of which it was checked
+    events_until: float = math.inf  # the first episode in which one of its events failed or was not known
+    claimed: float | None = None  # the failure probability that it allows
+    tested: float | None = None
+    series: list[Floats] = field(default_factory=list)  # the totals of its waterfall, on the grid
+
+    @property
+    def first_violation(self) -> float:
+        marks = [t.marks[tally.FIRST] for t in self.tallies if tally.FIRST in t.marks]
+        return min((mark.at.get("episode", 0) for mark in marks), default=math.inf)
+
+    @property
+    def failed(self) -> bool:
+        return self.first_violation < math.inf
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a checker needs to know of the run. The defaults suit one point of a lemma's inputs."""
+
+    library: Mapping[str, Term]
+    fixed: Block = field(default_factory=dict)  # values that last for the run
+    supplied: Collection[Any] = ()  # the keys of each block
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    episodes: int = 1
+    single: Collection[str] = ()  # the keys that were float32 before they were recorded
+    locate: Locate | None = None
+    unavailable: Callable[[str], str] = "nothing supplies {}".format  # says why a key is missing
+    despite_assumptions: bool = False
+
+
+class Checker:
+    """Call it on each block in turn, then read `outcomes`, which also holds the events of the lemmas."""
+
+    def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
+        self.setting = setting
+        self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
+        self._scout, self._program = self._blank(), self._blank()
+        self._constants: dict[Term, Any] = {}
+        self._pass: Pass | None = None
+        self._screen()
+        needed = {
+            event for lemma in lemmas if not self.outcomes[lemma].skipped for event in with_events([lemma])
+        }
+        for lemma, outcome in self.outcomes.items():
+            if not outcome.skipped and lemma in needed:
+                self._watch(lemma, outcome)
+
+    @property
+    def reads(self) -> frozenset[Any]:
+        """The keys of a block that are needed."""
+        return self._program.reads(*range(len(self._program.nodes)))
+
+    def record(self, x: Term) -> Floats:
+        """An array that is filled with `x`, summed over all but episodes, at the ends of `tally.grid`."""
+        ends = tally.grid(self.setting.episodes)
+        series = np.full(len(ends), np.nan)
+
+        def take(block: Block, sizes: dict[str, int], value: Any) -> None:
+            k = block["k"]
+            low, high = np.searchsorted(ends, [k[0] + 1, k[-1] + 2])
+            rows = value[ends[low:high] - 1 - k[0]] if "episode" in x.axes else np.asarray(value)[None]
+            series[low:high] = rows.sum(axis=tuple(range(1, rows.ndim)))
+
+        self._program.then(take, self._program.add(x))
+        return series
+
+    def __call__(self, block: Block) -> None:
+        self._pass = self._pass or Pass(self._program, sizes=self.setting.sizes)
+        self._pass({**self.setting.fixed, **block})
+
+    def _blank(self) -> Program:
+        keys = (*self.setting.fixed, *self.setting.supplied)
+        fixed = self.setting.fixed if "k" in self.setting.supplied else ()
+        return Program(self.setting.library, fixed, [key for key in keys if isinstance(key, Term)])
+
+    def _screen(self) -> None:
+        """Skip the lemmas that lack a field, an assumption or an event, and note each failure probability."""
+        available = {*self.setting.fixed, *self.setting.supplied}
+        for lemma, outcome in self.outcomes.items():
+            outcome.skipped = self._unmet(lemma)
+            if self.setting.despite_assumptions:
+                outcome.outside, outcome.skipped = outcome.skipped, ""
+            needed = [x for x in lemma.terms if not is_intermediate(x)]
+            if not outcome.skipped and (
+                missing := self._scout.reads(*map(self._scout.add, needed)) - available
+            ):
+                outcome.skipped = self.setting.unavailable(min(map(str, missing)))
+            unknown = next((event for event in lemma.given if self.outcomes[event].skipped), None)
+            if unknown is not None and lemma.fails_at_most is None:
+                outcome.skipped = outcome.skipped or self.outcomes[unknown].skipped
+            if not outcome.skipped and lemma.fails_at_most is not None:
+                outcome.claimed = outcome.tested = self._probability(lemma, lemma.fails_at_most)
+                if lemma.proven_at_most is not None:
+                    outcome.tested = min(outcome.claimed, self._probability(lemma, lemma.proven_at_most))
+
+    def _constant(self, x: Term) -> Any:
+        """The value of a term that lasts for the run, or None where something that it needs is missing."""
+        if x not in self._constants:
+            program = self._blank()
+            slot = program.raw(x)
+            known = program.reads(slot) <= set(self.setting.fixed)
+            self._constants[x] = Pass(program, [slot])(self.setting.fixed)[0] if known else None
+        return self._constants[x]
+
+    def _probability(self, lemma: Lemma, bound: Operand) -> float:
+        value = self._constant(term(bound))
+        if value is None or np.ndim(value) or not value >= 0:
+            raise InputError(f"{lemma.id}: a failure probability is one number from 0 to 1, such as delta.")
+        return min(1.0, float(value))
+
+    def _unmet(self, lemma: Lemma) -> str:
+        for assumption in lemma.assumes:
+            if isinstance(assumption, Assumption):
+                if witness := self._constant(assumption.unmet):
+                    return f"it assumes {assumption.text}, but {witness}"
+            elif (met := self._constant(assumption)) is None:
+                raise InputError(f"{lemma.id}: {text(assumption)} changes during a run. Put it in `where`.")
+            elif not np.all(met):
+                return f"it assumes {text(assumption)}"
+        return ""
+
+    def _watch(self, lemma: Lemma, outcome: Outcome) -> None:
+        for i, link in enumerate(lemma.links):
+            trivial = lemma.trivial if i == 0 else None
+            operands = (
+                *link.args,
+                term(math.inf) if trivial is None else _just_below(term(trivial)),
+                self._size(lemma, link),
+                _ALWAYS if lemma.where is None else lemma.where,
+                _ALWAYS if lemma.live_when is None or i > 0 else lemma.live_when,
+            )
+            axes = ordered(axis for x in operands for axis in x.axes)
+            slots = [self._program.add(x) for x in operands]
+            single = self._program.reads(*slots) & set(self.setting.single)
+            counter = Tally(axes, identity=link.op is terms.EQ, episodes=self.setting.episodes)
+            outcome.tallies.append(counter)
+            action = partial(self._take, lemma, counter, RTOL_SINGLE if single else RTOL)
+            self._program.then(action, *(self._program.spread(x, axes) for x in operands))
+        if "k" in self.setting.supplied:
+            outcome.series = [self.record(total) for _, total in lemma.waterfall]
+
+    def _take(
+        self, lemma: Lemma, counter: Tally, rtol: float, block: Block, sizes: dict[str, int], *operands: Any
+    ) -> None:
+        outcome = self.outcomes[lemma]
+        outcome.events_until = min((self._holds_until(event) for event in lemma.given), default=math.inf)
+        until = outcome.events_until if lemma.fails_at_most is None else math.inf
+        counter.add(block, sizes, operands, rtol, until, self.setting.locate)
+
+    def _holds_until(self, event: Lemma) -> float:
+        outcome = self.outcomes[event]
+        if outcome.skipped:
+            return 0
+        return min(outcome.first_violation, outcome.events_until if event.fails_at_most is None else math.inf)
+
+    def _size(self, lemma: Lemma, link: Term) -> Term:
+        """The size of the operands behind the two sides, by which rounding is judged.
+
+        On inputs it is computed. On a run that would double the work, so it is bounded: values reach H, and
+        a sum has that much for each of its terms.
+        """
+        if "k" not in self.setting.supplied:
+            size = _magnitude(link.args[0]) + _magnitude(link.args[1])
+            size = select(size < math.inf, size, 0)
+        else:
+            H = self.setting.sizes["stage"]
+            names = {x.op.name for x in link.walk()}
+            size = term(H * H if "sum_over" in names else H)
+            if RUNNING_SUM.name in names:
+                size = size * (_EPISODE + 1)
+        return size if lemma.scale is None else size + lemma.scale
+
+
+_EPISODE = Quantity("k", axes="episode")
+
+
+def _just_below(trivial: Term) -> Term:
+    """A bound that only rounding has taken below the trivial one is not live."""
+    return trivial - RTOL_SINGLE * abs(trivial)
+
+
+def _magnitude(x: Term) -> Term:
+    """What `x` would come to if nothing in it cancelled."""
+    if isinstance(x, Defined):
+        return _magnitude(x.args[0])
+    if x.op in (terms.ADD, terms.SUB):
+        return _magnitude(x.args[0]) + _magnitude(x.args[1])
+    if x.op in (terms.NEG, terms.ABS, terms.LOG):
+        return _magnitude(x.args[0]) if x.op is not terms.LOG else abs(x) + 1
+    if x.op is terms.DIV:
+        return _magnitude(x.args[0]) / abs(x.args[1])
+    if x.op is terms.MUL or x.op.name in ("sum_over", "running_sum"):
+        return Term(x.op, map(_magnitude, x.args), x.axes, **x.options)
+    return abs(x)

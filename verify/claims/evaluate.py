@@ -1,0 +1,217 @@
+"""Evaluates terms on blocks of episodes: axes are aligned by name, and each node is computed once a block."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from verify.claims.quantity import DEFINED, Quantity, is_intermediate
+from verify.claims.terms import Axes, Term
+from verify.errors import InputError
+
+Block = Mapping[Any, Any]  # values by name; for inputs, by the quantity that they stand for
+
+
+@dataclass(slots=True)
+class _Node:
+    compute: Callable[..., Any]
+    inputs: tuple[int, ...]
+    varies: bool  # between blocks; the others are computed once a run
+    reads: frozenset[Any]  # the keys of the block on which it depends
+
+
+_BLOCK, _SIZES = 0, 1  # the first two nodes: the block, and the lengths of the axes seen so far
+
+
+class Program:
+    """A list of computations, extended by `add` and `then`, and run on each block of a run by a `Pass`.
+
+    `fixed` are the keys whose values stay the same all run. Quantities in `supplied` are read from the block
+    even if they have a function. `arithmetic` replaces operations by name, "real" being the conversion of a
+    quantity's value, so that the same statement runs on other kinds of number.
+    """
+
+    def __init__(
+        self,
+        library: Mapping[str, Term],
+        fixed: Collection[Any] = (),
+        supplied: Collection[Term] = (),
+        arithmetic: Mapping[str, Callable[..., Any]] | None = None,
+    ):
+        self.library, self.fixed, self.supplied = library, set(fixed), set(supplied)
+        self.arithmetic = arithmetic or {}
+        self.nodes = [_Node(dict, (), False, frozenset()), _Node(dict, (), False, frozenset())]
+        self._slots: dict[Any, int] = {}
+        self._seen: dict[Term, int] = {}
+        self._open: set[Term] = set()
+
+    def add(self, x: Term) -> int:
+        """The slot that holds `x`, as real numbers with its axes in order."""
+        if x not in self._seen:
+            self._seen[x] = self._real(x) if isinstance(x, Quantity) else self._operation(x)
+        return self._seen[x]
+
+    def then(self, action: Callable[..., Any], *slots: int) -> None:
+        """On each block, call `action(block, sizes, *values)` once the values are there."""
+        self.nodes.append(_Node(action, (_BLOCK, _SIZES, *slots), True, frozenset()))
+
+    def reads(self, *slots: int) -> frozenset[Any]:
+        return frozenset().union(*(self.nodes[slot].reads for slot in slots))
+
+    def spread(self, x: Term, axes: Axes) -> int:
+        """The slot of `x` with a dimension for each of `axes`, ready to broadcast."""
+        slot = self.add(x)
+        if not x.axes or x.axes == axes:
+            return slot
+        index = tuple(slice(None) if axis in x.axes else None for axis in axes)
+        if self.nodes[slot].varies or "episode" not in axes:
+            return self._node(("align", axes), lambda value: value[index], slot)
+        # NumPy is slow on short inner loops, so a constant is filled out to the shape of one episode.
+        return self._node(("fill", axes), partial(_filled, axes, index), slot, _SIZES)
+
+    def _node(self, key: Any, compute: Callable[..., Any], *inputs: int, varies: bool = False) -> int:
+        if (key, inputs) not in self._slots:
+            varies = varies or any(self.nodes[slot].varies for slot in inputs)
+            self._slots[key, inputs] = len(self.nodes)
+            self.nodes.append(_Node(compute, inputs, varies, self.reads(*inputs)))
+        return self._slots[key, inputs]
+
+    def _read(self, key: Any) -> int:
+        name = id(key) if isinstance(key, Term) else key
+        slot = self._node(("read", name), lambda block: block[key], _BLOCK, varies=key not in self.fixed)
+        self.nodes[slot].reads = frozenset([key])
+        return slot
+
+    def _memory(self) -> int:
+        return self._node(("memory", len(self.nodes)), SimpleNamespace)
+
+    def _operation(self, x: Term) -> int:
+        slots = [
+            self.raw(arg) if is_intermediate(arg) and not x.op.elementwise else self.add(arg)
+            for arg in x.args
+        ]
+        if x.op is DEFINED:
+            return slots[0]
+        if x.op.elementwise:
+            slots = [self.spread(arg, x.axes) for arg in x.args]
+        elif self.fixed and x.args and "episode" in x.args[0].axes and "episode" not in x.axes:
+            raise InputError(
+                f"{x.op.name} cannot span the episodes of a run, which arrive in blocks. "
+                "Use running_sum or running_max, or name the other axes."
+            )
+        key = (x.op.name, x.op.compute, tuple(x.options.items()), tuple(slots))
+        if key not in self._slots:
+            compute = self.arithmetic.get(x.op.name, x.op.compute)
+            memory = [self._memory()] if x.op.remembers else []
+            self._slots[key] = self._node(key, partial(compute, **x.options), *memory, *slots)
+        return self._slots[key]
+
+    def _real(self, x: Quantity) -> int:
+        if x.layout is None:
+            raise InputError(f"{x.name} is an @intermediate. Only a @quantity can stand in a statement.")
+        convert = self.arithmetic.get("real", partial(np.asarray, dtype=np.float64))
+        order = [x.layout.index(axis) for axis in x.axes]
+        if x.layout == x.axes:
+            return self._node("real", convert, self.raw(x))
+        return self._node(("real", *order), lambda value: convert(np.transpose(value, order)), self.raw(x))
+
+    def raw(self, x: Term | str) -> int:
+        """The slot of what a parameter names: a quantity as its function returned it."""
+        if isinstance(x, str):
+            return self._memory() if x == "memory" else self._read(x)
+        if not isinstance(x, Quantity):
+            return self.add(x)
+        if (key := ("raw", id(x))) not in self._slots:
+            if x in self._open:
+                raise InputError(f"the quantity {x.name} depends on itself. Rename one of its parameters.")
+            self._open.add(x)
+            if x in self.supplied or x.function is None:
+                compute, inputs = _same, [self._read(x if x in self.supplied else x.name)]
+            else:
+                compute, inputs = x.function, [self.raw(need) for need in x.needs(self.library)]
+            if "episode" in x.axes and self.fixed:
+                inputs.append(self._read("k"))
+                compute = partial(_but_last, compute)
+            self._slots[key] = self._node(key, partial(_checked, x, compute), _SIZES, *inputs)
+            self._open.remove(x)
+        return self._slots[key]
+
+
+class Pass:
+    """One run of a program: it keeps the constants and memories, and drops all else as soon as it can."""
+
+    def __init__(self, program: Program, wanted: Sequence[int] = (), sizes: Mapping[str, int] | None = None):
+        self._nodes, self._wanted = program.nodes, wanted
+        self._values: list[Any] = [None] * len(self._nodes)
+        self._values[_SIZES] = dict(sizes or {})
+        self._steps = list(range(2, len(self._nodes)))
+        last_use = {slot: i for i, node in enumerate(self._nodes) for slot in node.inputs}
+        self._spent: dict[int, list[int]] = {}
+        for slot, i in last_use.items():
+            if self._nodes[slot].varies and slot not in wanted:
+                self._spent.setdefault(i, []).append(slot)
+
+    def __call__(self, block: Block) -> list[Any]:
+        """The wanted values on the next block."""
+        values = self._values
+        values[_BLOCK] = block
+        values[_SIZES].pop("episode", None)
+        if "k" in block:
+            values[_SIZES]["episode"] = len(block["k"])
+        with np.errstate(all="ignore"):  # NaN never passes a check, and masked cells may hold anything
+            for i in self._steps:
+                node = self._nodes[i]
+                values[i] = node.compute(*[values[slot] for slot in node.inputs])
+                for slot in self._spent.get(i, ()):
+                    values[slot] = None
+        self._steps = [i for i in self._steps if self._nodes[i].varies]
+        return [values[slot] for slot in self._wanted]
+
+
+def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) -> Any:
+    """`x` on one block. The keys of `values` are names, or the quantities that the values stand for."""
+    program = Program(library or {}, supplied=[key for key in values if isinstance(key, Term)])
+    return Pass(program, [program.add(x)])(values)[0]
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _but_last(function: Callable[..., Any], *args: Any) -> Any:
+    return function(*args[:-1])
+
+
+def _filled(axes: Axes, index: tuple[Any, ...], value: Any, sizes: dict[str, int]) -> Any:
+    shape = [1 if axis == "episode" else sizes.get(axis, 1) for axis in axes]
+    return np.ascontiguousarray(np.broadcast_to(value[index], shape))
+
+
+def _checked(x: Quantity, compute: Callable[..., Any], sizes: dict[str, int], *args: Any) -> Any:
+    """The value of a quantity, held against its declared axes."""
+    try:
+        value = compute(*args)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the quantity {x.name} raised {type(error).__name__}: {error}") from error
+    if x.layout is None:
+        return value
+    if value is None:
+        raise InputError(f"the quantity {x.name} has no value here. Does its function end in `return`?")
+    shape = np.shape(value)
+    if len(shape) != len(x.layout):
+        raise InputError(
+            f"the quantity {x.name} has shape {shape}, but declares the axes '{' '.join(x.layout)}'. "
+            "Give it one name in `axes=` for each dimension."
+        )
+    for axis, size in zip(x.layout, shape, strict=True):
+        if sizes.setdefault(axis, size) != size:
+            raise InputError(
+                f"the quantity {x.name} has shape {shape}, but its axis '{axis}' has length {sizes[axis]} "
+                "elsewhere. Check the order of its `axes=`, or give this axis another name."
+            )
+    return value

@@ -1,0 +1,189 @@
+"""The functions that statements are written with."""
+
+from collections.abc import Callable
+from functools import reduce
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from verify.arrays import Array
+from verify.claims import terms
+from verify.claims.printing import text
+from verify.claims.terms import PREFIX, Op, Operand, Term, term
+from verify.errors import InputError
+
+e = Term(Op("e", lambda: np.float64(np.e), "e", "e"))
+pi = Term(Op("pi", lambda: np.float64(np.pi), "pi", r"\pi"))
+
+_INDEX = {"stage": "h", "state": "s", "action": "a", "next_state": "s'", "episode": "k"}
+
+
+def sqrt(x: Operand) -> Term:
+    return Term(terms.SQRT, (x,))
+
+
+def log(x: Operand) -> Term:
+    """The natural logarithm."""
+    return Term(terms.LOG, (x,))
+
+
+def exp(x: Operand) -> Term:
+    return Term(terms.EXP, (x,))
+
+
+def floor(x: Operand) -> Term:
+    return Term(terms.FLOOR, (x,))
+
+
+def ceil(x: Operand) -> Term:
+    return Term(terms.CEIL, (x,))
+
+
+def Min(first: Operand, *others: Operand) -> Term:
+    return reduce(lambda a, b: Term(terms.MIN, (a, b)), others, term(first))
+
+
+def Max(first: Operand, *others: Operand) -> Term:
+    return reduce(lambda a, b: Term(terms.MAX, (a, b)), others, term(first))
+
+
+def Eq(lhs: Operand, rhs: Operand) -> Term:
+    """An identity; `lhs == rhs` is the same."""
+    return Term(terms.EQ, (lhs, rhs))
+
+
+def _harmonic(n: Array) -> Array:
+    from scipy.special import digamma
+
+    return np.asarray(digamma(n + 1) + np.euler_gamma)
+
+
+_HARMONIC = Op("harmonic", _harmonic, "harmonic({0})", r"\mathcal{H}_{{0}}")
+_SELECT = Op(
+    "select", np.where, "({1} if {0} else {2})", r"\left({1}\ \mathrm{if}\ {0}\ \mathrm{else}\ {2}\right)"
+)
+_INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf{1}\left[{0}\right]")
+
+
+def harmonic(n: Operand) -> Term:
+    """1 + 1/2 + ... + 1/n."""
+    return Term(_HARMONIC, (n,))
+
+
+def select(condition: Term, then: Operand, otherwise: Operand) -> Term:
+    """`then` where the condition holds and `otherwise` elsewhere, even where the other one is NaN."""
+    return Term(_SELECT, (condition, then, otherwise))
+
+
+def indicator(condition: Term) -> Term:
+    return Term(_INDICATOR, (condition,))
+
+
+def position(x: Term, axis: str, operation: str) -> int:
+    """Where `x` holds `axis`, which `operation` needs."""
+    if axis not in x.axes:
+        raise InputError(
+            f"{operation} works along the axis '{axis}', but {text(x)} has "
+            f"{'the axes ' + ', '.join(x.axes) if x.axes else 'no axes'}. "
+            "Name one of its axes, or give its quantity that axis."
+        )
+    return x.axes.index(axis)
+
+
+def _folding(pair: np.ufunc) -> Callable[[Array, int], Array]:
+    def fold(x: Array, at: int) -> Array:
+        if 0 < x.shape[at] <= 8:  # NumPy reduces a short axis slowly
+            return np.asarray(reduce(pair, np.moveaxis(x, at, 0)))
+        return np.asarray(pair.reduce(x, axis=at))
+
+    return fold
+
+
+_REDUCERS = {"sum": _folding(np.add), "max": _folding(np.maximum), "min": _folding(np.minimum)}
+
+
+def _reduced(kind: str, x: Term, axes: tuple[str, ...]) -> Term:
+    for axis in reversed(axes or x.axes):
+        index = _INDEX.get(axis, rf"\mathrm{{{axis[:1]}}}")
+        forms = f"{kind}_{axis}({{0}})", rf"\{kind}_{{{index}}} {{0}}"
+        op = Op(f"{kind}_over", _REDUCERS[kind], *forms, PREFIX, (PREFIX,), elementwise=False)
+        x = Term(op, (x,), tuple(a for a in x.axes if a != axis), at=position(x, axis, f"{kind}_over"))
+    return x
+
+
+def sum_over(x: Term, *axes: str) -> Term:
+    """The sum over `axes`, or over all of them. Along the episodes of a run, use `running_sum`."""
+    return _reduced("sum", x, axes)
+
+
+def max_over(x: Term, *axes: str) -> Term:
+    return _reduced("max", x, axes)
+
+
+def min_over(x: Term, *axes: str) -> Term:
+    return _reduced("min", x, axes)
+
+
+def sum_stages(x: Term) -> Term:
+    return sum_over(x, "stage")
+
+
+def _running_sum(memory: SimpleNamespace, x: Array, at: int) -> Array:
+    sums = np.cumsum(x, axis=at)
+    if hasattr(memory, "last"):
+        sums += memory.last
+    memory.last = np.take(sums, [-1], axis=at)
+    return sums
+
+
+def _running_max(memory: SimpleNamespace, x: Array, at: int) -> Array:
+    peaks = np.maximum.accumulate(x, axis=at)
+    if hasattr(memory, "last"):
+        peaks = np.maximum(peaks, memory.last)
+    memory.last = np.take(peaks, [-1], axis=at)
+    return peaks
+
+
+def _previous(memory: SimpleNamespace, x: Array, first: Any, at: int) -> Array:
+    last = np.take(x, [-1], axis=at)
+    before = getattr(memory, "last", np.full_like(last, first))
+    memory.last = last
+    return np.concatenate([before, np.delete(x, -1, axis=at)], axis=at)
+
+
+def _next_stage(x: Array, at: int) -> Array:
+    shifted = np.zeros_like(x)
+    np.moveaxis(shifted, at, 0)[:-1] = np.moveaxis(x, at, 0)[1:]
+    return shifted
+
+
+def _along_episodes(name: str, compute: Callable[..., Array], latex: str) -> Op:
+    return Op(name, compute, f"{name}({{0}})", latex, PREFIX, (PREFIX,), elementwise=False, remembers=True)
+
+
+RUNNING_SUM = _along_episodes("running_sum", _running_sum, r"\sum_{i \le k} {0}")
+_RUNNING_MAX = _along_episodes("running_max", _running_max, r"\max_{i \le k} {0}")
+_PREVIOUS = Op(
+    "previous", _previous, "previous({0})", r"\left[{0}\right]_{k-1}", elementwise=False, remembers=True
+)
+_NEXT_STAGE = Op("next_stage", _next_stage, "next_stage({0})", r"\left[{0}\right]_{h+1}", elementwise=False)
+
+
+def running_sum(x: Term) -> Term:
+    """The sum over the episodes so far, or over the members of a sequence, this one included."""
+    return Term(RUNNING_SUM, (x,), at=position(x, "episode", "running_sum"))
+
+
+def running_max(x: Term) -> Term:
+    return Term(_RUNNING_MAX, (x,), at=position(x, "episode", "running_max"))
+
+
+def previous(x: Term, first: Operand = 0) -> Term:
+    """The value one episode earlier, and the scalar `first` in the first episode."""
+    return Term(_PREVIOUS, (x, first), x.axes, at=position(x, "episode", "previous"))
+
+
+def next_stage(x: Term) -> Term:
+    """The value at stage h + 1, and 0 at the last stage."""
+    return Term(_NEXT_STAGE, (x,), at=position(x, "stage", "next_stage"))

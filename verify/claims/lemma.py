@@ -1,0 +1,246 @@
+"""A lemma: a statement, what it ranges over, and the logic by which it is judged."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from verify.claims import terms
+from verify.claims.inputs import Inputs, Variable, variables
+from verify.claims.quantity import Defined, Quantity
+from verify.claims.terms import Operand, Term, term
+from verify.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    sides: tuple[Term, ...]
+
+
+def chain(*sides: Operand) -> Chain:
+    """a <= b <= c, checked link by link and from end to end."""
+    if len(sides) < 2:
+        raise InputError("a chain needs at least two sides: chain(a, b, c) stands for a <= b <= c.")
+    return Chain(tuple(map(term, sides)))
+
+
+Statement: TypeAlias = Term | Chain | Sequence[Term | Chain]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs of the algorithms of one family, on the instances of its suite.
+
+    With `mdp` they are pinned: these runs only, by the built-in or by `algorithm`, as an erratum needs.
+    """
+
+    family: str
+    _: KW_ONLY
+    mdp: str | None = None
+    algorithm: str | None = None
+    episodes: int = 1000
+    runs: int = 1
+    delta: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Assumption:
+    """A hypothesis on the instance or the agent. `unmet` is an @intermediate: None, or a witness in words."""
+
+    text: str
+    unmet: Quantity
+
+
+class Wrong:
+    """A false variant that the lemma must catch: other fields for the lemma, or a faulty `algorithm`."""
+
+    def __init__(self, why: str, *, algorithm: str | None = None, **changes: Any):
+        self.why, self.algorithm, self.changes = why, algorithm, changes
+
+
+@dataclass(frozen=True, eq=False)
+class Lemma:
+    """docs/lemmas.md explains each field."""
+
+    id: str
+    statement: Statement  # of several, the first gives the slack
+    _: KW_ONLY
+    over: Runs | Inputs | Sequence[Runs | Inputs] = ()  # by default, the ranges of its variables
+    title: str = ""
+    source: str = ""
+    role: Literal["guarantee", "step"] = "step"
+    where: Term | None = None  # the checks to which it applies
+    trivial: Operand | None = None  # a bound that the left side meets for free
+    live_when: Term | None = None  # what a check must meet, beyond beating that bound, to count as live
+    given: Sequence[Lemma] = ()  # events: it is claimed for as long as they have held
+    fails_at_most: Operand | None = None  # with `given`: sure on the events, and this likely without them
+    proven_at_most: Operand | None = None  # a smaller failure probability that is proved, to test against
+    assumes: Sequence[Assumption | Term] = ()
+    scale: Operand | None = None  # the size of operands that cancel unseen, which rounding is scaled by
+    prove: bool = False  # for all values, symbolically
+    rests_on: Sequence[Lemma] = ()
+    part_of: str | None = None  # the id of the result that it is a step of
+    wrong: Wrong | None = None
+    repaired_by: Lemma | None = None  # makes it an erratum
+    waterfall: Sequence[tuple[str, Term]] = ()  # labelled totals from the regret up to the bound
+    constant: float | None = None  # the factor in front of the right side, where it is not written first
+    headline: bool = False
+    required: bool = False  # it must be tested for any agent, as optimism must
+    note: str = ""
+    origin: Path | None = field(default=None, repr=False)  # the file that states it
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not re.fullmatch(r"[^\s*?\[\]]+", self.id):
+            raise InputError('a lemma starts with its id, which has no spaces: Lemma("my-bound", a <= b).')
+        for name in ("given", "assumes", "rests_on", "over"):
+            if not isinstance(value := getattr(self, name), list | tuple):
+                object.__setattr__(self, name, (value,))
+        self._validate()
+        if self.origin is None:
+            self._adopt_caller()
+
+    def _validate(self) -> None:
+        for part in self.parts:
+            if not isinstance(part, Chain) and getattr(part, "op", None) not in _RELATIONS:
+                raise InputError(
+                    f"{self.id}: a statement is a <= b, a == b, chain(a, b, c) or a list of these."
+                )
+        if not all(isinstance(event, Lemma) for event in (*self.given, *self.rests_on)):
+            raise InputError(f"{self.id}: `given` and `rests_on` take lemmas. Put a condition in `where`.")
+        if not all(isinstance(domain, Runs | Inputs) for domain in self.over):  # type: ignore[union-attr]
+            raise InputError(f'{self.id}: `over` takes Runs("ucbvi") or Inputs(...), or a list of these.')
+        for name in ("where", "live_when"):
+            if (value := getattr(self, name)) is not None and not is_condition(value):
+                raise InputError(
+                    f"{self.id}: `{name}` takes a condition on terms, such as (n >= 1) & (x < 2)."
+                )
+        if self.role not in ("guarantee", "step"):
+            raise InputError(f"{self.id}: `role` is 'guarantee' or 'step'.")
+
+    def _adopt_caller(self) -> None:
+        """Note the file that states the lemma, and name its variables as that file does."""
+        frame = inspect.currentframe()
+        while frame is not None and frame.f_code.co_name in ("_adopt_caller", "__post_init__", "__init__"):
+            frame = frame.f_back
+        if frame is not None:
+            object.__setattr__(self, "origin", Path(frame.f_code.co_filename))
+            for name, value in {**frame.f_globals, **frame.f_locals}.items():
+                if isinstance(value, Variable) and not value.name:
+                    value.name = name
+
+    @property
+    def erratum(self) -> bool:
+        return self.repaired_by is not None
+
+    @property
+    def parts(self) -> Sequence[Term | Chain]:
+        return self.statement if isinstance(self.statement, list | tuple) else [self.statement]  # type: ignore[list-item]
+
+    @cached_property
+    def links(self) -> list[Term]:
+        """The relations that are checked. A chain gives its conclusion and then each link."""
+        found: list[Term] = []
+        for part in self.parts:
+            if isinstance(part, Chain):
+                inner = list(pairwise(part.sides)) if len(part.sides) > 2 else []
+                found += [a <= b for a, b in [(part.sides[0], part.sides[-1]), *inner]]
+            else:
+                found.append(part)
+        return found
+
+    @property
+    def terms(self) -> list[Term]:
+        """All that is evaluated for it."""
+        others = (
+            self.where,
+            self.trivial,
+            self.live_when,
+            self.fails_at_most,
+            self.proven_at_most,
+            self.scale,
+        )
+        conditions = [a.unmet if isinstance(a, Assumption) else a for a in self.assumes]
+        totals = [total for _, total in self.waterfall]
+        return [*self.links, *(term(x) for x in others if x is not None), *conditions, *totals]
+
+    @cached_property
+    def domains(self) -> Sequence[Runs | Inputs]:
+        assert isinstance(self.over, Sequence)
+        if self.over:
+            return self.over
+        found = variables([x for lemma in with_events([self]) for x in lemma.terms], {})
+        if not found and any(isinstance(x, Quantity) for link in self.links for x in link.walk()):
+            raise InputError(f'{self.id}: say what it ranges over, for instance with over=Runs("ucbvi").')
+        return [Inputs({variable: variable for variable in found}, examples=() if found else [{}])]
+
+    @property
+    def kind(self) -> Literal["sure", "identity", "event", "probability", "expectation", "symbolic"]:
+        if self.prove:
+            return "symbolic"
+        if self.given:
+            return "event"
+        if self.fails_at_most is not None:
+            return "probability"
+        if all(link.op is terms.EQ for link in self.links):
+            return "identity"
+        return "expectation" if any(x.op.name == "expect" for x in self.links[0].walk()) else "sure"
+
+    @property
+    def leading_constant(self) -> float:
+        """The product of the numbers that multiply the right side."""
+        return _factor(self.links[0].args[1]) if self.constant is None else self.constant
+
+    def variant(self) -> Lemma:
+        """The lemma with the changes of its wrong variant."""
+        assert self.wrong is not None
+        return replace(self, **self.wrong.changes)
+
+
+_RELATIONS = (terms.LE, terms.LT, terms.EQ)
+
+
+def is_condition(x: object) -> bool:
+    if isinstance(x, Defined):
+        return is_condition(x.args[0])
+    return isinstance(x, Quantity) or (isinstance(x, Term) and x.op.binds <= terms.RELATION)
+
+
+def _factor(x: Term) -> float:
+    from verify.claims.evaluate import evaluate
+
+    if not any(isinstance(part, Quantity) for part in x.walk()):
+        return float(evaluate(x, {}))
+    if x.op is terms.MUL:
+        return _factor(x.args[0]) * _factor(x.args[1])
+    return _factor(x.args[0]) if x.op is terms.DIV else 1.0
+
+
+def _closure(lemmas: Iterable[Lemma], before: Callable[[Lemma], Iterable[Lemma]]) -> list[Lemma]:
+    found: dict[Lemma, None] = {}
+
+    def visit(lemma: Lemma) -> None:
+        if lemma not in found:
+            for earlier in before(lemma):
+                visit(earlier)
+            found[lemma] = None
+
+    for lemma in lemmas:
+        visit(lemma)
+    return list(found)
+
+
+def with_events(lemmas: Iterable[Lemma]) -> list[Lemma]:
+    """`lemmas`, each after the events on which it is claimed."""
+    return _closure(lemmas, lambda lemma: lemma.given)
+
+
+def in_proof_order(lemmas: Sequence[Lemma]) -> list[Lemma]:
+    """`lemmas`, each after those that it rests on."""
+    chosen = set(lemmas)
+    return [lemma for lemma in _closure(lemmas, lambda x: (*x.given, *x.rests_on)) if lemma in chosen]

@@ -1,0 +1,192 @@
+"""The expression tree of a statement. It keeps the author's form, so what is typeset is what is evaluated."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from verify.errors import InputError
+
+Axes: TypeAlias = tuple[str, ...]
+Operand: TypeAlias = "Term | float | Fraction"
+
+# How tightly a printed form binds.
+LOGIC, RELATION, SUM, PREFIX, PRODUCT, POWER, ATOM = range(7)
+_AXIS_ORDER = ("trial", "episode", "stage", "state", "action", "next_state")
+
+
+def ordered(axes: Iterable[str]) -> Axes:
+    """The order in which a term holds its axes: those of a run first, then others by name."""
+    known = len(_AXIS_ORDER)
+    return tuple(sorted(set(axes), key=lambda a: (_AXIS_ORDER.index(a) if a in _AXIS_ORDER else known, a)))
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    """An operation: how it is computed and how it is printed. `{0}` and `{1}` stand for its operands."""
+
+    name: str
+    compute: Callable[..., Any]
+    text: str
+    latex: str
+    binds: int = ATOM
+    needs: tuple[int, ...] = ()  # an operand that binds less tightly than this gets brackets
+    elementwise: bool = True  # operands are aligned by axis name; otherwise `compute` gets them as they are
+    remembers: bool = False  # `compute` first gets a namespace that lasts for the run
+
+
+class Term:
+    """A named quantity, a number, or an operation on terms. Arithmetic and comparisons build new terms."""
+
+    def __init__(self, op: Op, args: Iterable[Operand] = (), axes: Axes | None = None, **options: Any):
+        self.op = op
+        self.args = tuple(map(term, args))
+        self.axes = ordered(a for arg in self.args for a in arg.axes) if axes is None else axes
+        self.options = options  # keyword arguments of `op.compute`
+
+    def walk(self) -> Iterator[Term]:
+        """This term and all that it is written with."""
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
+    def __add__(self, other: Operand) -> Term:
+        return Term(ADD, (self, other))
+
+    def __radd__(self, other: Operand) -> Term:
+        return Term(ADD, (other, self))
+
+    def __sub__(self, other: Operand) -> Term:
+        return Term(SUB, (self, other))
+
+    def __rsub__(self, other: Operand) -> Term:
+        return Term(SUB, (other, self))
+
+    def __mul__(self, other: Operand) -> Term:
+        return Term(MUL, (self, other))
+
+    def __rmul__(self, other: Operand) -> Term:
+        return Term(MUL, (other, self))
+
+    def __truediv__(self, other: Operand) -> Term:
+        return Term(DIV, (self, other))
+
+    def __rtruediv__(self, other: Operand) -> Term:
+        return Term(DIV, (other, self))
+
+    def __pow__(self, other: Operand) -> Term:
+        return Term(POW, (self, other))
+
+    def __rpow__(self, other: Operand) -> Term:
+        return Term(POW, (other, self))
+
+    def __neg__(self) -> Term:
+        return Term(NEG, (self,))
+
+    def __abs__(self) -> Term:
+        return Term(ABS, (self,))
+
+    def __le__(self, other: Operand) -> Term:
+        return Term(LE, (self, other))
+
+    def __ge__(self, other: Operand) -> Term:
+        return Term(LE, (other, self))
+
+    def __lt__(self, other: Operand) -> Term:
+        return Term(LT, (self, other))
+
+    def __gt__(self, other: Operand) -> Term:
+        return Term(LT, (other, self))
+
+    def __eq__(self, other: Operand) -> Term:  # type: ignore[override]
+        return Term(EQ, (self, other))
+
+    def __ne__(self, other: Operand) -> Term:  # type: ignore[override]
+        return Term(NE, (self, other))
+
+    def __and__(self, other: Term) -> Term:
+        return Term(AND, (self, other))
+
+    def __or__(self, other: Term) -> Term:
+        return Term(OR, (self, other))
+
+    def __invert__(self) -> Term:
+        return Term(NOT, (self,))
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(
+            "a term has no truth value. Write chain(a, b, c) for a <= b <= c, Min and Max for min and max, "
+            "and (p) & (q) or (p) | (q) for `and` and `or`."
+        )
+
+    def __float__(self) -> NoReturn:
+        raise InputError("a term is not a number yet. Import sqrt, log and exp from verify, not from math.")
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise InputError("a term cannot be indexed. Use sum_over or max_over, or index inside a @quantity.")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Operand, **options: Any) -> Term:
+        if method != "__call__" or options or ufunc not in _BY_UFUNC:
+            raise InputError(f"numpy.{ufunc.__name__} does not work on terms. Call it inside a @quantity.")
+        return Term(_BY_UFUNC[ufunc], args)
+
+
+def term(value: Operand) -> Term:
+    """`value` as a term. A float stands for the simple fraction or the decimal that was typed."""
+    if isinstance(value, Term):
+        return value
+    if not isinstance(value, Real) or math.isnan(value):
+        raise InputError(
+            f"{value!r:.60} cannot stand in a statement, which is made of numbers and terms. "
+            "Turn a function or an array into a term with @quantity."
+        )
+    if isinstance(value, int | Fraction | np.integer):
+        return Term(NUMBER, value=Fraction(value))
+    if math.isinf(value):
+        return Term(INFINITY) if value > 0 else -Term(INFINITY)
+    simple = Fraction(float(value)).limit_denominator(1000)
+    return Term(NUMBER, value=simple if float(simple) == value else Fraction(repr(float(value))))
+
+
+def _number(value: Fraction) -> np.float64:
+    return np.float64(value)
+
+
+def _infix(name: str, compute: Callable[..., Any], text: str, latex: str, binds: int, right: int) -> Op:
+    return Op(name, compute, f"{{0}} {text} {{1}}", f"{{0}} {latex} {{1}}", binds, (binds, right))
+
+
+NUMBER = Op("number", _number, "", "")
+INFINITY = Op("infinity", lambda: np.float64("inf"), "inf", r"\infty")
+ADD = _infix("add", np.add, "+", "+", SUM, SUM)
+SUB = _infix("sub", np.subtract, "-", "-", SUM, PREFIX)
+MUL = _infix("mul", np.multiply, "*", r"\,", PRODUCT, PRODUCT)
+DIV = Op("div", np.divide, "{0} / {1}", r"\frac{{0}}{{1}}", PRODUCT, (PRODUCT, POWER))
+POW = Op("pow", np.power, "{0}^{1}", "{{0}}^{{1}}", POWER, (ATOM, ATOM))
+NEG = Op("neg", np.negative, "-{0}", "-{0}", SUM, (PRODUCT,))
+ABS = Op("abs", np.abs, "|{0}|", r"\left|{0}\right|")
+SQRT = Op("sqrt", np.sqrt, "sqrt({0})", r"\sqrt{{0}}")
+LOG = Op("log", np.log, "log({0})", r"\ln\left({0}\right)")
+EXP = Op("exp", np.exp, "exp({0})", r"\exp\left({0}\right)")
+FLOOR = Op("floor", np.floor, "floor({0})", r"\left\lfloor {0}\right\rfloor")
+CEIL = Op("ceil", np.ceil, "ceil({0})", r"\left\lceil {0}\right\rceil")
+MIN = Op("min", np.minimum, "min({0}, {1})", r"\min\left({0},\ {1}\right)")
+MAX = Op("max", np.maximum, "max({0}, {1})", r"\max\left({0},\ {1}\right)")
+LE = _infix("le", np.less_equal, "<=", r"\le", RELATION, SUM)
+LT = _infix("lt", np.less, "<", "<", RELATION, SUM)
+EQ = _infix("eq", np.equal, "=", "=", RELATION, SUM)
+NE = _infix("ne", np.not_equal, "!=", r"\ne", RELATION, SUM)
+AND = Op("and", np.logical_and, "{0} and {1}", r"{0}\ \wedge\ {1}", LOGIC, (RELATION, RELATION))
+OR = Op("or", np.logical_or, "{0} or {1}", r"{0}\ \vee\ {1}", LOGIC, (RELATION, RELATION))
+NOT = Op("not", np.logical_not, "not {0}", r"\neg {0}", LOGIC, (ATOM,))
+
+_ARITHMETIC = (ADD, SUB, MUL, DIV, POW, NEG, ABS, SQRT, LOG, EXP, FLOOR, CEIL, MIN, MAX)
+_BY_UFUNC = {op.compute: op for op in (*_ARITHMETIC, LE, LT, EQ, NE)}

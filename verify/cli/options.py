@@ -1,0 +1,94 @@
+"""The options and the ending that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from verify.campaign.workers import Workers
+    from verify.results import Results
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Count(click.ParamType):
+    """A whole number, also as 1e6 or 1_000_000."""
+
+    name = "integer"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            if (number := float(value)).is_integer():
+                return int(number)
+        except ValueError:
+            pass
+        self.fail(f"{value!r} is not a whole number, such as 20000 or 1e6.", param, ctx)
+
+
+profile = click.option(
+    "--profile",
+    type=click.Choice(["quick", "standard", "deep"]),
+    help="How much to run.  [default: standard]",
+)
+seed = click.option("--seed", type=int, metavar="N", help="Fixes every instance and draw.  [default: 0]")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Worker processes.  [default: all cores]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+out = click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="reports",
+    metavar="DIR",
+    show_default=True,
+    help="The folder for results.json and the report.",
+)
+algorithm = click.option(
+    "--algorithm",
+    metavar="A",
+    help="A built-in (ucbvi, or ucbvi:bonus_scale=0.1), file.py:Class, package.module:Class or rlberry:ucbvi.",
+)
+mdp = click.option(
+    "--mdp", metavar="M", help="random:S=5,A=2,H=5, gym:FrozenLake-v1,H=20, or a .npz or .json file."
+)
+episodes = click.option("--episodes", type=Count(), metavar="K", help="Episodes in each run.")
+runs = click.option("--runs", type=Count(), metavar="N", help="Exactly this many runs on each instance.")
+delta = click.option("--delta", type=float, metavar="D", help="The failure probability.  [default: 0.05]")
+
+
+def of_run(command: F) -> F:
+    """All that `verify run` takes. Those that are fields of `Settings` are None unless they were given."""
+    selection = click.argument("select", nargs=-1, metavar="[ID | GLOB | FILE.py]...")
+    for option in (out, scheduler, jobs, seed, profile, delta, runs, episodes, mdp, algorithm, selection):
+        command = option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+@contextmanager
+def working(out: Path, jobs: int | None, scheduler: str | None = None) -> Iterator["Workers"]:
+    """Workers that show their progress, once it is clear that their results can be stored."""
+    from verify.storage import ensure_writable
+
+    ensure_writable(out)
+    from verify.campaign.workers import Workers
+    from verify.progress import progress
+
+    with progress() as watch:
+        yield Workers(jobs, scheduler, watch)
+
+
+def finish(results: "Results", out: Path, text: str) -> NoReturn:
+    """Print `text`, store the results and the report, and exit with their status."""
+    from verify.output import write
+
+    click.echo(text)
+    click.echo(f"Report: {write(results, out)}")
+    sys.exit(results.exit_status)

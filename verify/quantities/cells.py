@@ -1,0 +1,255 @@
+"""Operators that pick cells out of a term: those of the policy, of the trajectory, or of the start.
+
+A pick is pushed down to the leaves of a formula, so `visited(P(f))` costs H rows of P and not all of them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from verify.arrays import Array, Floats, Ints
+from verify.claims.printing import text
+from verify.claims.quantity import DEFINED, Quantity, Shown, intermediate, quantity
+from verify.claims.terms import ATOM, Axes, Op, Term, ordered
+from verify.errors import InputError
+from verify.jit import inline, kernel
+from verify.mdp import MDP, Rows, row_mean
+
+CELL_AXES = ("episode", "stage", "state", "action")
+
+
+class Cells(NamedTuple):
+    """For each episode and stage, a list of cells s * A + a, and of their states. One episode stands for all."""
+
+    cells: Array  # [episodes or 1, H, n]
+    states: Array
+    shape: tuple[int, ...]  # of one stage, in a term on these cells
+    S: int
+    A: int
+
+
+def _listed(mdp: MDP, states: Array, cells: Array, shape: tuple[int, ...]) -> Cells:
+    return Cells(*(np.ascontiguousarray(x, dtype=np.int32) for x in (cells, states)), shape, mdp.S, mdp.A)
+
+
+@intermediate
+def all_cells(mdp: MDP) -> Cells:
+    cells = np.tile(np.arange(mdp.S * mdp.A), (1, mdp.H, 1))
+    return _listed(mdp, cells // mdp.A, cells, (mdp.S, mdp.A))
+
+
+@intermediate
+def _all_states(mdp: MDP) -> Array:
+    return np.tile(np.arange(mdp.S, dtype=np.int32), (1, mdp.H, 1))
+
+
+@intermediate
+def played_cells(mdp: MDP, policy: Array, _all_states: Array) -> Cells:
+    return _listed(mdp, _all_states, policy + _all_states * mdp.A, (mdp.S,))
+
+
+@intermediate
+def visited_cells(mdp: MDP, states: Ints, actions: Ints) -> Cells:
+    here = states[:, :-1, None].astype(np.int32)
+    return _listed(mdp, here, here * mdp.A + actions[:, :, None], ())
+
+
+@intermediate
+def _model(mdp: MDP) -> MDP:
+    return mdp
+
+
+@intermediate
+def _arrivals(states: Ints) -> Ints:
+    return states
+
+
+@quantity(r"d^{\pi}_h(s)", "episode stage state")
+def occupancy(mdp: MDP, policy: Array) -> Floats:
+    """The exact probability that this episode's policy is in state s at stage h."""
+    return mdp.occupancy(policy)
+
+
+@kernel
+def _take_each(x: Floats, index: Array, out: Floats) -> None:
+    for k in range(len(out)):
+        row, listed = min(k, len(x) - 1), min(k, len(index) - 1)
+        for h in range(out.shape[1]):
+            for i in range(out.shape[2]):
+                out[k, h, i] = x[np.uint64(row), h, np.uint32(index[np.uint64(listed), h, i])]
+
+
+def filled(x: Array, axes: Axes, wanted: Axes, shape: tuple[int, ...]) -> Floats:
+    """`x` as `[episodes or 1, H, the rest]`, repeated along those of the `wanted` axes that it lacks."""
+    if axes != wanted:
+        x = np.asarray(x)[tuple(slice(None) if axis in axes else None for axis in wanted)]
+        x = np.broadcast_to(x, (len(x), *shape)).copy() if x.shape[1:] != shape else x
+    return np.require(x, np.float64, ["C", "W"]).reshape(len(x), shape[0], -1)
+
+
+def _take(x: Array, at: Cells, axes: Axes) -> Floats:
+    H, by_action = at.cells.shape[1], "action" in axes
+    table = filled(x, axes, CELL_AXES[: 3 + by_action], (H, at.S, at.A)[: 2 + by_action])
+    out = np.empty(at.cells.shape)
+    _take_each(table, at.cells if by_action else at.states, out)
+    return out.reshape(len(out), H, *at.shape)
+
+
+_TAKE = Op("take", _take, "{0}", "{0}", elementwise=False)
+
+
+def on_cells(op: Op, *args: Term) -> Term:
+    """A term over all cells. `op.compute` gets a `Cells` last, so that a pick can ask for just a few."""
+    return Term(op, (*args, all_cells), CELL_AXES)
+
+
+def _picked(x: Term, at: Quantity, dropped: Axes) -> Term:
+    if not set(dropped) & set(x.axes):
+        return x
+    if set(x.axes) - set(CELL_AXES) and not x.op.elementwise:
+        raise InputError(f"cannot pick cells of {text(x)}, which has other axes too. Sum over those first.")
+    axes = tuple(axis for axis in CELL_AXES if axis not in dropped)
+    if x.op is DEFINED:
+        return _picked(x.args[0], at, dropped)
+    if x.op.elementwise:
+        return Term(x.op, [_picked(arg, at, dropped) for arg in x.args], **x.options)
+    if x.args and x.args[-1] is all_cells:
+        return Term(x.op, (*x.args[:-1], at), axes, **x.options)
+    return _with_axes(_TAKE, (x, at), axes, x.axes)
+
+
+def _with_axes(op: Op, args: tuple[Term, ...], axes: Axes, given: Axes) -> Term:
+    """A term whose `op.compute` is told the axes of its first operand."""
+    result = Term(op, args, axes)
+    result.options["axes"] = given
+    return result
+
+
+def _written(name: str, latex: str, x: Term, value: Term, needs: int = 0) -> Term:
+    return Shown(Term(Op(name, np.asarray, f"{name}({{0}})", latex, needs=(needs,)), (x,)), value)
+
+
+def played(x: Term) -> Term:
+    """`x` at the action of this episode's policy, in every state."""
+    return _written("played", r"\left[{0}\right]_{a = \pi_h(s)}", x, _picked(x, played_cells, ("action",)))
+
+
+def visited(x: Term) -> Term:
+    """`x` at the state and action that this episode visits at each stage."""
+    value = _picked(x, visited_cells, ("state", "action"))
+    return _written("visited", r"\left[{0}\right]_{s_h, a_h}", x, value)
+
+
+def _at_start(x: Array, mdp: MDP, axes: Axes) -> Array:
+    return np.asarray(x[tuple({"stage": 0, "state": mdp.start}.get(axis, slice(None)) for axis in axes)])
+
+
+_AT_START = Op("at_start", _at_start, "{0}", "{0}", elementwise=False)
+
+
+def _started(x: Term) -> Term:
+    if not {"stage", "state"} & set(x.axes):
+        return x
+    if x.op.elementwise or x.op is DEFINED:
+        return Term(x.op, map(_started, x.args), **x.options)
+    return _with_axes(_AT_START, (x, _model), ordered(set(x.axes) - {"stage", "state"}), x.axes)
+
+
+def at_start(x: Term) -> Term:
+    """`x` at stage 0 and the start state."""
+    return _written("at_start", r"\left[{0}\right]_{h = 0,\ s_0}", x, _started(x))
+
+
+@kernel
+def _weigh(weights: Floats, x: Floats, out: Floats) -> None:
+    for k in range(len(out)):
+        row = np.uint64(min(k, len(x) - 1))
+        for h in range(out.shape[1]):
+            total = 0.0
+            for s in range(weights.shape[2]):
+                total += weights[k, h, s] * x[row, h, s] if weights[k, h, s] > 0 else 0.0
+            out[k, h] = total
+
+
+def _expect(x: Array, weights: Floats, axes: Axes) -> Floats:
+    out = np.empty(weights.shape[:2])
+    _weigh(weights, filled(x, axes, CELL_AXES[:3], weights.shape[1:]), out)
+    return out
+
+
+_EXPECT = Op("expect", _expect, "{0}", "{0}", elementwise=False)
+
+
+def expect(x: Term) -> Term:
+    """The mean of `x` at each stage, exactly, under the occupancy measure of this episode's policy."""
+    chosen = _picked(x, played_cells, ("action",))
+    value = _with_axes(_EXPECT, (chosen, occupancy), ("episode", "stage"), chosen.axes)
+    return _written("expect", r"\mathbb{E}_{d^{\pi}_h}\left[{0}\right]", x, value)
+
+
+@inline
+def same_as_before(f: Floats, k: int, h: int) -> bool:
+    """Whether `f[k, h]` is what it was one episode earlier."""
+    if k == 0 or len(f) == 1:
+        return k > 0
+    differences = 0
+    for s in range(f.shape[2]):
+        differences += f[k, h, s] != f[k - 1, h, s]
+    return differences == 0
+
+
+@kernel
+def _mean_next(rows: Rows, f: Floats, cells: Array, out: Floats) -> None:
+    count, H, n = out.shape
+    for k in range(count):
+        now, before = np.uint64(min(k, len(cells) - 1)), np.uint64(min(max(k - 1, 0), len(cells) - 1))
+        for h in range(H - 1):
+            later, same = f[min(k, len(f) - 1), h + 1], n > 1 and same_as_before(f, k, h + 1)
+            for i in range(n):
+                if same and cells[now, h, i] == cells[before, h, i]:
+                    out[k, h, i] = out[k - 1, h, i]
+                else:
+                    out[k, h, i] = row_mean(rows, h * rows.stride + cells[now, h, i], later)
+        for i in range(n):
+            out[k, H - 1, i] = 0.0
+
+
+def by_state(f: Term) -> Term:
+    """`f` as `[episodes or 1, H, S]`, for the operators that look at the next state."""
+    if "state" not in f.axes or set(f.axes) - set(CELL_AXES[:3]):
+        raise InputError(f"{text(f)} must be a function of the state, and have no action or other axis.")
+    return _with_axes(_BY_STATE, (f, _model), CELL_AXES[:3], f.axes)
+
+
+def _by_state(f: Array, mdp: MDP, axes: Axes) -> Floats:
+    return filled(f, axes, CELL_AXES[:3], (mdp.H, mdp.S))
+
+
+def _transition(f: Floats, mdp: MDP, states: Ints, at: Cells) -> Floats:
+    out = np.empty((len(states), *at.cells.shape[1:]))
+    _mean_next(mdp.rows, f, at.cells, out)
+    return out.reshape(len(out), mdp.H, *at.shape)
+
+
+def _arrived(f: Floats, states: Ints) -> Any:
+    out = np.empty((len(states), f.shape[1], 1))
+    _take_each(f, states[:, :-1, None].astype(np.int32), out)
+    shifted = np.roll(out, -1)[:, :, 0]
+    shifted[:, -1] = 0.0
+    return shifted
+
+
+_BY_STATE = Op("by_state", _by_state, "{0}", "{0}", elementwise=False)
+_TRANSITION = Op("transition", _transition, "{0}", "{0}", elementwise=False)
+_ARRIVED = Op("arrived", _arrived, "{0}", "{0}", elementwise=False)
+
+
+def P(f: Term) -> Term:
+    """(P_h f_{h+1})(s, a): the true mean of `f` at the next stage, where f_H = 0."""
+    return _written("P", r"P_h {0}", f, on_cells(_TRANSITION, by_state(f), _model, _arrivals), ATOM)
+
+
+def arrived(f: Term) -> Term:
+    """f_{h+1}(s_{h+1}) along the trajectory, where f_H = 0."""
+    value = Term(_ARRIVED, (by_state(f), _arrivals), ("episode", "stage"))
+    return _written("arrived", r"\left[{0}\right]_{h+1,\ s_{h+1}}", f, value)

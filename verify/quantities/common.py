@@ -1,0 +1,102 @@
+"""The quantities of any run: sizes, the true values, the agent's plan and its regret."""
+
+import numpy as np
+
+from verify.agent import Task
+from verify.arrays import Array, Floats, Ints
+from verify.claims.functions import running_sum
+from verify.claims.lemma import Assumption
+from verify.claims.quantity import Quantity, define, intermediate, quantity
+from verify.claims.terms import Term
+from verify.mdp import MDP
+from verify.quantities.cells import P, arrived, at_start, visited
+
+
+@quantity("S")
+def S(mdp: MDP) -> int:
+    return mdp.S
+
+
+@quantity("A")
+def A(mdp: MDP) -> int:
+    return mdp.A
+
+
+@quantity("H")
+def H(mdp: MDP) -> int:
+    return mdp.H
+
+
+@quantity("K")
+def K(task: Task) -> int:
+    """The planned number of episodes."""
+    return task.K
+
+
+@quantity(r"\delta")
+def delta(task: Task) -> float:
+    return task.delta
+
+
+k = Quantity("k", "k", "episode")  # counts from 0, so k + 1 episodes have been played after this one
+
+
+@quantity("h", "stage")
+def h(H: int) -> Ints:
+    return np.arange(H)
+
+
+@quantity("r", "stage state action")
+def r(mdp: MDP) -> Floats:
+    return mdp.r
+
+
+@quantity(r"V^*", "stage state")
+def V_star(mdp: MDP) -> Floats:
+    return mdp.V_star
+
+
+@quantity(r"Q^*", "stage state action")
+def Q_star(mdp: MDP) -> Floats:
+    return mdp.Q_star
+
+
+@quantity(r"\hat{V}", "episode stage state")
+def V_hat(V: Floats) -> Floats:
+    """The agent's values before this episode."""
+    return V
+
+
+@quantity(r"\hat{Q}", "episode stage state action")
+def Q_hat(Q: Floats) -> Floats:
+    return Q
+
+
+bonus = Quantity("bonus", "b", "episode stage state action")
+
+
+@quantity(r"V^{\pi}", "episode stage state")
+def V_pi(mdp: MDP, policy: Array) -> Floats:
+    """The exact values of this episode's policy."""
+    return mdp.values(policy)
+
+
+gap = define("gap", at_start(V_star - V_pi), r"\mathrm{gap}")
+regret = define("regret", running_sum(gap), "R_k")
+Delta = define("Delta", V_hat - V_pi, r"\Delta")
+
+
+def surprise(f: Term) -> Term:
+    """(P_h f)(s_h, a_h) - f(s_{h+1}): a martingale difference, for an `f` that is known before the episode."""
+    return visited(P(f)) - arrived(f)
+
+
+xi = define("xi", surprise(Delta), r"\xi")
+
+
+@intermediate
+def _learns_rewards(task: Task) -> str | None:
+    return "the agent learns them" if task.rewards is None else None
+
+
+known_rewards = Assumption("known rewards", _learns_rewards)

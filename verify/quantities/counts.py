@@ -1,0 +1,268 @@
+"""Counts and the empirical model, rebuilt from the trajectories. For a stationary agent, stages are pooled.
+
+An episode changes H cells, so a statement about counts covers every cell and episode by speaking of `n` and its
+kin: the cell just visited, with that visit counted.
+"""
+
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.arrays import Array, Floats, Ints
+from verify.claims.quantity import Shown, intermediate, quantity
+from verify.claims.terms import ATOM, Op, Term
+from verify.jit import inline, kernel
+from verify.mdp import MDP, Rows
+from verify.quantities.cells import Cells, by_state, on_cells, same_as_before
+
+
+class Path(NamedTuple):
+    """A block's trajectories, as places in the tables of counts."""
+
+    cells: Ints  # [episodes, H]: where each visit is counted in a table of visits
+    entries: Ints  # and in a table of transitions, which is laid out as the non-zeros of P are
+    rows: Rows
+    cell_stride: int  # from one stage to the next in each table, beyond what `rows` moves by
+    entry_stride: int
+    cell_count: int
+    entry_count: int
+
+
+@kernel
+def _locate(path: Path, A: int, S: int, states: Ints, actions: Ints) -> None:
+    rows = path.rows
+    for k in range(len(actions)):
+        for h in range(actions.shape[1]):
+            cell, target = states[k, h] * A + actions[k, h], states[k, h + 1]
+            row = np.uint64(h * rows.stride + cell)
+            entry = rows.bounds[row]
+            if rows.bounds[row + np.uint64(1)] - entry == S:
+                entry += target
+            else:
+                while rows.targets[entry] != target:
+                    entry += 1
+            path.cells[k, h] = h * path.cell_stride + cell
+            path.entries[k, h] = h * path.entry_stride + entry
+
+
+@intermediate
+def _layout(mdp: MDP, stationary: bool) -> tuple[Rows, int, int, int, int]:
+    cells, rows = mdp.S * mdp.A, mdp.rows
+    if stationary:  # its instances have the same transitions at all stages, so the first stage's serve
+        return rows._replace(stride=0), 0, 0, cells, int(rows.bounds[cells])
+    entries = len(rows.targets)
+    entry_stride = 0 if rows.stride else entries
+    return rows, cells, entry_stride, mdp.H * cells, entries + (mdp.H - 1) * entry_stride
+
+
+@intermediate
+def path(mdp: MDP, states: Ints, actions: Ints, _layout: tuple[Rows, int, int, int, int]) -> Path:
+    found = Path(np.empty_like(actions), np.empty_like(actions), *_layout)
+    _locate(found, mdp.A, mdp.S, states, actions)
+    return found
+
+
+def _tables(memory: SimpleNamespace, path: Path) -> tuple[Ints, Array]:
+    """The visits and the transitions counted so far."""
+    if not hasattr(memory, "tables"):
+        memory.tables = np.zeros(path.cell_count, np.int64), np.zeros(path.entry_count, np.int32)
+    return memory.tables  # type: ignore[no-any-return]
+
+
+@inline
+def _absorb(path: Path, k: int, visits: Ints, transitions: Array) -> None:
+    for h in range(path.cells.shape[1]):
+        visits[np.uint64(path.cells[k, h])] += 1
+        transitions[np.uint64(path.entries[k, h])] += 1
+
+
+@kernel
+def _visits_before(path: Path, visits: Ints, transitions: Array, cells: Array, out: Floats) -> None:
+    for k in range(len(out)):
+        listed = np.uint64(min(k, len(cells) - 1))
+        for h in range(out.shape[1]):
+            for i in range(out.shape[2]):
+                out[k, h, i] = visits[np.uint64(h * path.cell_stride + cells[listed, h, i])]
+        _absorb(path, k, visits, transitions)
+
+
+def _visits(memory: SimpleNamespace, path: Path, at: Cells) -> Floats:
+    out = np.empty((len(path.cells), *at.cells.shape[1:]))
+    _visits_before(path, *_tables(memory, path), at.cells, out)
+    return out.reshape(*path.cells.shape, *at.shape)
+
+
+N = on_cells(Op("visits", _visits, "N", "N", elementwise=False, remembers=True), path)  # before this episode
+
+
+@inline
+def _counted_sum(path: Path, transitions: Array, h: int, cell: int, f: Floats) -> float:
+    """The sum of `f` over the next states seen from one cell."""
+    row = np.uint64(h * path.rows.stride + cell)
+    first, total = path.rows.bounds[row], 0.0
+    width, counted = path.rows.bounds[row + np.uint64(1)] - first, h * path.entry_stride + first
+    if width == len(f):
+        for t in range(width):
+            total += transitions[np.uint64(counted + t)] * f[np.uint64(t)]
+    else:
+        for t in range(width):
+            total += transitions[np.uint64(counted + t)] * f[np.uint32(path.rows.targets[first + t])]
+    return total
+
+
+@kernel
+def _empirical_means(
+    path: Path, visits: Ints, transitions: Array, f: Floats, cells: Array, out: Floats
+) -> None:
+    count, H, n = out.shape
+    for k in range(count):
+        now, before = np.uint64(min(k, len(cells) - 1)), np.uint64(min(max(k - 1, 0), len(cells) - 1))
+        for h in range(H - 1):
+            later = f[min(k, len(f) - 1), h + 1]
+            same = n > 1 and path.cell_stride > 0 and same_as_before(f, k, h + 1)
+            for i in range(n):
+                cell = cells[now, h, i]
+                place = h * path.cell_stride + cell
+                if same and cell == cells[before, h, i] and place != path.cells[k - 1, h]:
+                    out[k, h, i] = out[k - 1, h, i]
+                else:
+                    out[k, h, i] = _counted_sum(path, transitions, h, cell, later) / visits[np.uint64(place)]
+        for i in range(n):
+            out[k, H - 1, i] = 0.0
+        _absorb(path, k, visits, transitions)
+
+
+def _empirical(memory: SimpleNamespace, f: Floats, path: Path, at: Cells) -> Floats:
+    out = np.empty((len(path.cells), *at.cells.shape[1:]))
+    _empirical_means(path, *_tables(memory, path), f, at.cells, out)
+    return out.reshape(*path.cells.shape, *at.shape)
+
+
+_EMPIRICAL = Op(
+    "empirical",
+    _empirical,
+    "empirical({0})",
+    r"\hat{P}_h {0}",
+    needs=(ATOM,),
+    elementwise=False,
+    remembers=True,
+)
+
+
+def empirical(f: Term) -> Term:
+    """(P_hat_h f_{h+1})(s, a), from the episodes before this one. NaN where the cell is unvisited."""
+    return Shown(Term(_EMPIRICAL, (f,)), on_cells(_EMPIRICAL, by_state(f), path))
+
+
+@kernel
+def _update_errors(path: Path, visits: Ints, transitions: Array, V_star: Floats, out: Floats) -> None:
+    rows, H = path.rows, path.cells.shape[1]
+    for k in range(len(path.cells)):
+        _absorb(path, k, visits, transitions)
+        for h in range(H):
+            place = np.uint64(path.cells[k, h])
+            row = np.uint64(h * (rows.stride - path.cell_stride) + path.cells[k, h])
+            first, end, share = rows.bounds[row], rows.bounds[row + np.uint64(1)], 1 / visits[place]
+            l1, worst = 0.0, 0.0
+            # A pooled cell serves every stage, so its error is taken against each stage's values.
+            for stage in range(h if path.cell_stride else 0, h + 1 if path.cell_stride else H):
+                l1, error = 0.0, 0.0
+                for entry in range(np.uint64(first), np.uint64(end)):
+                    counted = transitions[np.uint64(h * path.entry_stride) + entry]
+                    excess = counted * share - rows.probabilities[entry]
+                    l1 += abs(excess)
+                    error += excess * V_star[np.uint64(stage + 1), np.uint32(rows.targets[entry])]
+                worst = max(worst, abs(error))
+            out[0, k, h], out[1, k, h], out[2, k, h] = visits[place], l1, worst
+
+
+@intermediate
+def _padded_V_star(mdp: MDP) -> Floats:
+    return np.vstack([mdp.V_star, np.zeros(mdp.S)])
+
+
+@intermediate
+def _updates(memory: SimpleNamespace, path: Path, _padded_V_star: Floats) -> Floats:
+    out = np.empty((3, *path.cells.shape))
+    _update_errors(path, *_tables(memory, path), _padded_V_star, out)
+    return out
+
+
+@quantity("n", "episode stage")
+def n(_updates: Floats) -> Array:
+    """The visits to the cell just visited, this episode included."""
+    return np.asarray(_updates[0])
+
+
+@quantity(r"\|\hat{P} - P\|_1", "episode stage")
+def l1_error(_updates: Floats) -> Array:
+    return np.asarray(_updates[1])
+
+
+@quantity(r"|(\hat{P} - P) V^*_{h+1}|", "episode stage")
+def optimal_value_error(_updates: Floats) -> Array:
+    return np.asarray(_updates[2])
+
+
+@kernel
+def _update_rows(path: Path, visits: Ints, transitions: Array, out: Floats) -> None:
+    rows = path.rows
+    for k in range(len(path.cells)):
+        _absorb(path, k, visits, transitions)
+        for h in range(path.cells.shape[1]):
+            row, share = h * (rows.stride - path.cell_stride) + path.cells[k, h], 1 / visits[path.cells[k, h]]
+            for entry in range(rows.bounds[row], rows.bounds[row + 1]):
+                t = np.uint32(rows.targets[entry])
+                out[0, k, h, t] = transitions[h * path.entry_stride + entry] * share
+                out[1, k, h, t] = rows.probabilities[entry]
+
+
+@intermediate
+def _updated_rows(memory: SimpleNamespace, mdp: MDP, path: Path) -> Floats:
+    out = np.zeros((2, *path.cells.shape, mdp.S))
+    _update_rows(path, *_tables(memory, path), out)
+    return out
+
+
+@quantity(r"\hat{P}(s')", "episode stage next_state")
+def p_hat(_updated_rows: Floats) -> Array:
+    """The empirical row of the cell just visited."""
+    return np.asarray(_updated_rows[0])
+
+
+@quantity("P(s')", "episode stage next_state")
+def p(_updated_rows: Floats) -> Array:
+    """Its true row."""
+    return np.asarray(_updated_rows[1])
+
+
+@kernel
+def _model_distances(path: Path, visits: Ints, transitions: Array, model: Floats, out: Floats) -> None:
+    rows = path.rows
+    count, H, cells, S = model.shape
+    for k in range(count):
+        for h in range(H):
+            for cell in range(cells):
+                seen, row = visits[np.uint64(h * path.cell_stride + cell)], np.uint64(h * rows.stride + cell)
+                mass = out[k, h, cell] = 0.0
+                if seen == 0:
+                    continue
+                for t in range(S):
+                    mass += abs(model[k, h, cell, t])
+                share = 1 / seen
+                for entry in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
+                    claimed = model[k, h, cell, np.uint32(rows.targets[entry])]
+                    counted = transitions[np.uint64(h * path.entry_stride) + entry]
+                    mass += abs(claimed - counted * share) - abs(claimed)
+                out[k, h, cell] = mass
+        _absorb(path, k, visits, transitions)
+
+
+@quantity(r"\|\hat{P}_{\mathrm{agent}} - \hat{P}\|_1", "episode stage state action")
+def model_distance(memory: SimpleNamespace, path: Path, P_hat: Floats) -> Floats:
+    """From the agent's model to the empirical one, and 0 in an unvisited cell, where any model will do."""
+    count, H, S, A, _ = P_hat.shape
+    out = np.empty((count, H, S * A))
+    _model_distances(path, *_tables(memory, path), P_hat.reshape(count, H, S * A, S), out)
+    return out.reshape(count, H, S, A)

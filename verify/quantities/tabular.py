@@ -1,0 +1,101 @@
+"""The terms of the two analyses of UCBVI."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from verify.arrays import Array, Floats, Ints
+from verify.claims.functions import Max, log
+from verify.claims.quantity import define, quantity
+from verify.jit import kernel
+from verify.mdp import MDP, Rows, row_mean
+from verify.quantities.cells import P, played
+from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
+from verify.quantities.counts import N, empirical
+
+L = define("L", log(2 * S * A * H * K / delta))
+L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
+G = define("G", V_hat - V_star)
+c = define("c", 1 + 4 / H)
+correction = define("correction", c * H**2 * S * L2 / (N + 1), "c_h")
+
+
+_counted = played(empirical(V_hat))
+_known = played(r + bonus)
+
+
+@quantity(r"\hat{P}_h \hat{V}", "episode stage state")
+def estimate(V: Floats, _counted: Floats, _known: Floats, H: int) -> Floats:
+    """(P_hat V_hat)(s, pi(s)). An unvisited cell may have any model: it gets the one that best explains V_hat."""
+    unvisited = np.isnan(_counted)
+    if not unvisited.any():
+        return _counted
+    return np.where(unvisited, np.clip(V - _known, 0, np.arange(H - 1, -1, -1)[:, None]), _counted)
+
+
+model_error = define("model_error", estimate - played(P(V_hat)), r"(\hat{P} - P)\hat{V}")
+clipped = define("clipped", Max(_known + estimate - (H - h), 0), r"\mathrm{clip}")
+
+
+@quantity(r"\mathrm{span}(V^*_{h+1})", "stage")
+def span(V_star: Floats) -> Array:
+    return np.append(np.ptp(V_star[1:], axis=1), 0.0)
+
+
+@quantity("m")
+def pooling(H: int, stationary: bool) -> int:
+    """The most visits that one episode can add to a cell."""
+    return H if stationary else 1
+
+
+@quantity("z", "episode stage")
+def cell(states: Ints, actions: Ints, A: int) -> Ints:
+    """The number s * A + a of the cell that is visited."""
+    return states[:, :-1] * A + actions
+
+
+@kernel
+def _count_earlier(cells: Ints, visits: Floats, out: Floats) -> None:
+    for k in range(len(cells)):
+        for t in range(cells.shape[1]):
+            out[k, t] = visits[t, np.uint64(cells[k, t])]
+            visits[t, np.uint64(cells[k, t])] += 1
+
+
+@quantity("N_h(s_h, a_h)", "episode stage")
+def earlier_visits(memory: SimpleNamespace, cell: Ints, S: int, A: int) -> Floats:
+    """The visits to that cell at that stage in earlier episodes, of any sequence of cells."""
+    if not hasattr(memory, "visits"):
+        memory.visits = np.zeros((cell.shape[1], int(S * A)))
+    out = np.empty(cell.shape)
+    _count_earlier(np.array(cell, dtype=np.int64, order="C"), memory.visits, out)
+    return out
+
+
+step_cost = played(2 * bonus + correction)
+
+
+@kernel
+def _unroll(rows: Rows, A: int, policy: Array, growth: float, totals: Floats) -> None:
+    count, H, S = policy.shape
+    for k in range(count):
+        for t in range(H - 2, -1, -1):
+            for s in range(S):
+                row = t * rows.stride + s * A + policy[k, t, s]
+                totals[k, t, s] += growth * row_mean(rows, row, totals[k, t + 1])
+
+
+def _cost_to_go(mdp: MDP, policy: Array, cost: Floats, growth: float) -> Floats:
+    totals = cost.copy()
+    _unroll(mdp.rows, mdp.A, policy, growth, totals)
+    return totals
+
+
+@quantity(r"\mathbb{E}\left[\sum_{t \ge h} (1 + 1/H)^{t-h} (2 b + c_t)\right]", "episode stage state")
+def compounded_cost(mdp: MDP, policy: Array, step_cost: Floats) -> Floats:
+    return _cost_to_go(mdp, policy, step_cost, 1 + 1 / mdp.H)
+
+
+@quantity(r"\mathbb{E}\left[\sum_{t \ge h} (2 b + c_t)\right]", "episode stage state")
+def remaining_cost(mdp: MDP, policy: Array, step_cost: Floats) -> Floats:
+    return _cost_to_go(mdp, policy, step_cost, 1.0)

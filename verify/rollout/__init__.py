@@ -1,0 +1,1 @@
+"""Plays an agent on an instance, and yields what happened in blocks."""

@@ -1,0 +1,193 @@
+"""The only episode loop: compiled for the built-in agents, and plain for all others."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from verify.agent import Compiled, Task
+from verify.arrays import Array, Floats, Ints
+from verify.errors import AgentError
+from verify.jit import compile_with, inline
+from verify.mdp import MDP
+from verify.rollout.plain import PLAN_AXES, arrays_of, call, check_policy, checked, first_plan
+
+_CELLS = 2**18  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
+_RECORDED = 2**23  # numbers in a block, at most
+_SLOTS = 8  # arrays that a compiled agent can expose beside its policy
+_TRAJECTORY = ("k", "states", "actions", "rewards")
+
+
+class Episodes:
+    """A run. A block holds `k`, `states`, `actions`, `rewards` and the fields of the plan that were asked for.
+
+    Each has the episodes as its first axis. The arrays are reused by the next block.
+    """
+
+    one_by_one = True  # each row of a block is an episode, and counts towards `total_episodes`
+
+    def __init__(self, agent: Any, task: Task, mdp: MDP, seed: np.random.SeedSequence):
+        self.agent, self.task, self.mdp = agent, task, mdp
+        self._moves, self._coins = map(np.random.default_rng, seed.spawn(2))
+        self._who = f"{type(agent).__name__}.plan, in episode 0,"
+        self._compiled = is_compiled(type(agent))
+        self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
+        self._fields = first_plan(self._plan, task, self._who)
+        if clash := set(self._fields) & {*_TRAJECTORY, "mdp", "task", "instance", "memory", "stationary"}:
+            raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
+        self.supplied = (*_TRAJECTORY, *self._fields)
+        self.extras = [name for name in self._fields if name not in PLAN_AXES]
+        self.single = [name for name, x in self._fields.items() if x.dtype.kind == "f" and x.itemsize < 8]
+        self.rows = task.K
+
+    def blocks(self, wanted: Collection[str], episodes: int) -> Iterator[dict[str, Array]]:
+        H, learns = self.task.H, self.task.rewards is None
+        fields = {name: x for name, x in self._fields.items() if name in wanted and name != "policy"}
+        width = 1 + sum(x.size for x in fields.values())
+        size = max(1, min(episodes, 4096, _CELLS // self.mdp.r.size, _RECORDED // width))
+        tapes = {name: np.empty((size, *x.shape)) for name, x in fields.items()}
+        policy = np.empty((size, H, self.task.S), dtype=np.int32)
+        path = np.empty((size, H + 1), np.int64), np.empty((size, H), np.int64), np.zeros((size, H))
+        moves, coins = np.empty((size, H)), np.empty((size, H))
+        world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
+        if self._compiled:
+            loop, player, tape = _compiled_loop(type(self.agent)), self.agent.state, self._copies(tapes)
+        else:
+            loop, player, tape = _plain_loop, _Plain(self.agent, self._plan, self.task), tapes
+        for first in range(0, episodes, size):
+            count = min(size, episodes - first)
+            self._moves.random(out=moves[:count])
+            if learns:
+                self._coins.random(out=coins[:count])
+            loop(player, tape, policy, *path, moves, coins, world, count)
+            recorded = {"policy": policy, **dict(zip(_TRAJECTORY[1:], path, strict=True)), **tapes}
+            yield {"k": np.arange(first, first + count)} | {name: x[:count] for name, x in recorded.items()}
+
+    def _copies(self, tapes: dict[str, Floats]) -> Any:
+        """What to copy where after each plan, padded so that one compiled loop serves all selections."""
+        spare = _SLOTS - len(tapes)
+        sources = [self._fields[name].reshape(-1) for name in tapes] + [np.empty(0)] * spare
+        targets = [tape.reshape(-1) for tape in tapes.values()] + [np.empty(0)] * spare
+        return self._fields["policy"].reshape(-1), tuple(sources), tuple(targets), len(tapes)
+
+
+def is_compiled(kind: type) -> bool:
+    return issubclass(kind, Compiled) and kind.plan is Compiled.plan and kind.observe is Compiled.observe
+
+
+@inline
+def _walk(
+    policy: Array,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    moves: Floats,
+    coins: Floats,
+    bounds: Ints,
+    targets: Array,
+    probabilities: Floats,
+    stride: int,
+    r: Floats,
+    start: int,
+    learns: bool,
+) -> None:
+    """Follow `policy` for one episode. `moves` and `coins` are uniform draws."""
+    s = states[0] = start
+    for h in range(len(actions)):
+        a = policy[h, s]
+        if learns:
+            rewards[h] = coins[h] < r[h, s, a]
+        row = h * stride + s * r.shape[2] + a
+        chosen, below = bounds[row], 0.0
+        for entry in range(bounds[row], bounds[row + 1] - 1):
+            below += probabilities[np.uint64(entry)]
+            chosen += moves[h] >= below
+        actions[h] = a
+        s = states[h + 1] = targets[chosen]
+
+
+# `_loop` is bound once to plain methods and once to each built-in's kernels, under these three names.
+plan: Any = None
+record: Any = None
+observe: Any = None
+
+
+def _loop(
+    player: Any,
+    tape: Any,
+    policy: Array,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    moves: Floats,
+    coins: Floats,
+    world: Any,
+    count: int,
+) -> None:
+    for k in range(count):
+        plan(player)
+        record(player, tape, policy, k)
+        _walk(policy[k], states[k], actions[k], rewards[k], moves[k], coins[k], *world)
+        observe(player, states[k], actions[k], rewards[k])
+
+
+def _bound(**names: Any) -> Callable[..., None]:
+    return FunctionType(_loop.__code__, globals() | names)
+
+
+@inline
+def _copy(source: Array, target: Array, first: int) -> None:
+    for i in range(len(source)):
+        target[np.uint64(first + i)] = source[np.uint64(i)]
+
+
+@inline
+def _record(state: Any, tape: Any, policy: Array, k: int) -> None:
+    chosen, sources, targets, used = tape
+    _, H, S = policy.shape
+    for h in range(H):
+        for s in range(S):
+            policy[k, h, s] = chosen[np.uint64(h * S + s)]
+    for i in range(used):
+        _copy(sources[i], targets[i], k * len(sources[i]))
+
+
+@cache
+def _compiled_loop(kind: type[Compiled]) -> Callable[..., None]:
+    kernels = {"plan": kind.plan_kernel, "observe": kind.observe_kernel}
+    loop = _bound(record=_record, **kernels)
+    loop.__qualname__ = "_".join(kernel.__name__ for kernel in kernels.values())  # names its cache file
+    return compile_with(loop, [_loop, *kernels.values()])
+
+
+class _Plain:
+    """A plain agent, in the shape that the loop calls."""
+
+    def __init__(self, agent: Any, first: object, task: Task):
+        self.agent, self.latest, self.task = agent, first, task
+        self.name, self.episode = type(agent).__name__, 0
+
+    def plan(self) -> None:
+        self.who = f"{self.name}.plan, in episode {self.episode},"
+        if self.episode > 0:  # the first plan was made to see what the agent exposes
+            self.latest = call(self.who, self.agent.plan)
+
+    def record(self, tapes: dict[str, Floats], policy: Array, k: int) -> None:
+        fields = arrays_of(self.latest, self.who)
+        chosen = checked("policy", fields["policy"], policy.shape[1:], self.who)
+        check_policy(chosen, self.task.A, self.who)
+        policy[k] = chosen
+        for name, tape in tapes.items():
+            if name not in fields:
+                raise AgentError(f"{self.who} left out `{name}`. Each plan has the fields of the first.")
+            tape[k] = checked(name, fields[name], tape.shape[1:], self.who)
+
+    def observe(self, states: Ints, actions: Ints, rewards: Floats) -> None:
+        seen = (states.copy(), actions.copy(), *([rewards.copy()] if self.task.rewards is None else []))
+        call(f"{self.name}.observe, in episode {self.episode},", self.agent.observe, *seen)
+        self.episode += 1
+
+
+_plain_loop = _bound(plan=_Plain.plan, record=_Plain.record, observe=_Plain.observe)
