@@ -1,0 +1,5 @@
+"""Lecture 11: linear MDPs and Lin-UCBVI."""
+
+from verify import Runs
+
+lin_runs = Runs("lin-ucbvi")

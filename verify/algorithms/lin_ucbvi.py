@@ -19,6 +19,7 @@ class State(NamedTuple):
     features: Floats  # [cells, d]
     columns: Floats  # [d, cells]: the same, transposed
     rewards: Floats  # [H, cells]
+    caps: Floats  # [H]
     beta: float
     inverse: Floats  # [H, d, d]: of the design matrix
     moments: Floats  # [H, d, S]: the sum of the features that led to each next state
@@ -81,7 +82,7 @@ def _plan(state: State) -> None:
             _multiply(state.moments[h], state.V[h + 1], target)
             _multiply(state.inverse[h], target, w)
             _score(state.columns, w, scores)
-        rewards, bonus, Q, cap = state.rewards[h], state.bonus[h], state.Q[h], float(H - h)
+        rewards, bonus, Q, cap = state.rewards[h], state.bonus[h], state.Q[h], state.caps[h]
         for c in range(len(scores)):
             scores[c] += rewards[c] + bonus[c]
             Q[c] = max(0.0, min(cap, scores[c]))
@@ -159,6 +160,7 @@ class LinUCBVI(Compiled):
             features=features,
             columns=features.T.copy(),
             rewards=np.array(task.rewards, dtype=np.float64, order="C").reshape(H, S * A),
+            caps=np.arange(H, 0.0, -1),
             beta=beta,
             inverse=np.tile(np.eye(d) / task.ridge, (H, 1, 1)),
             moments=np.zeros((H, d, S)),

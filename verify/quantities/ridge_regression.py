@@ -204,7 +204,7 @@ def vertex_noise(_noises: Floats, mdp: MDP) -> Floats:
 def own_beta(bonus: Floats, width: Floats, phi: Floats) -> Floats:
     """The beta that the agent really uses, read off its bonus at the cell with the longest features."""
     s, a = np.unravel_index((phi**2).sum(axis=2).argmax(), phi.shape[:2])
-    return np.asarray(bonus[:, :, s, a] / width[:, :, s, a])
+    return np.where(width[:, :, s, a] > 0, bonus[:, :, s, a] / width[:, :, s, a], 0.0)
 
 
 def clip(value: Term) -> Term:

@@ -1,0 +1,76 @@
+"""Optimism of Lin-UCBVI (Lecture 11, Lemma 17), by backward induction on the two-sided confidence event."""
+
+from functools import partial
+
+from verify.lemmas.linear import lin_runs
+from verify.lemmas.linear.algorithm import backup, bonus_dominates, value_dominates
+from verify.lemmas.linear.confidence import confidence
+
+from verify import Lemma, Wrong
+from verify.quantities import H, P, Q_hat, Q_star, V_hat, V_star, at_start, delta, h, r
+from verify.quantities.linear_model import learnable_rewards, linear_mdp
+from verify.quantities.ridge_regression import prediction, radius, rounding
+
+result = partial(Lemma, source="Lecture 11, Lemma 17", over=lin_runs)
+step = partial(result, part_of="lin-optimism")
+
+events = [confidence, value_dominates]
+without_events = Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.05", given=())
+
+monotone = step(
+    "lin-optimism-monotone",
+    P(V_star) <= P(V_hat),
+    title="Optimism at the next stage survives the true transitions",
+    given=events,
+    trivial=H - h - 1,
+    scale=rounding,
+    wrong=Wrong("the estimate in place of the true mean", statement=P(V_star) <= prediction),
+)
+
+estimate = step(
+    "lin-optimism-estimate",
+    P(V_hat) <= prediction + radius,
+    title="The estimate plus the radius is at least the true mean",
+    given=confidence,
+    trivial=H - h - 1,
+    wrong=Wrong("a tenth of the radius", statement=P(V_hat) <= prediction + radius / 10),
+)
+
+unclipped = step(
+    "lin-optimism-unclipped",
+    Q_star <= r + prediction + radius,
+    title="The backup is optimistic before it is clipped",
+    given=events,
+    trivial=H - h,
+    live_when=h < H - 1,
+    scale=rounding,
+    rests_on=[monotone, estimate],
+    wrong=Wrong("a twentieth of the radius", statement=Q_star <= r + prediction + radius / 20),
+)
+
+clipped = step(
+    "lin-optimism-clipped",
+    Q_star <= Q_hat,
+    title="Clipping keeps the action values optimistic",
+    given=[*events, bonus_dominates, backup],
+    trivial=H - h,
+    live_when=h < H - 1,
+    scale=rounding,
+    rests_on=unclipped,
+    wrong=without_events,
+)
+
+optimism = result(
+    "lin-optimism",
+    V_star <= V_hat,
+    title="The values are never below the optimal ones",
+    role="guarantee",
+    assumes=[linear_mdp, learnable_rewards],
+    given=events,
+    fails_at_most=delta,
+    trivial=H - h,
+    live_when=at_start(V_hat) < H,
+    rests_on=clipped,
+    required=True,
+    wrong=Wrong("a twentieth of the bonus", algorithm="lin-ucbvi:bonus_scale=0.05"),
+)

@@ -1,0 +1,95 @@
+"""Ways to write Lin-UCBVI that its proof still covers."""
+
+import numpy as np
+
+from verify.agent import Plan
+
+
+class Solving:
+    """Keeps the normal equations, calls np.linalg.solve, and takes the first of tied actions."""
+
+    family = "lin-ucbvi"
+    stationary = False
+    dtype = np.float64
+
+    def __init__(self, task):
+        self.task, self.phi = task, task.features.astype(self.dtype)
+        d, groups = self.phi.shape[2], 1 if self.stationary else task.H
+        self.group = np.arange(task.H) % groups
+        self.design = np.tile(task.ridge * np.eye(d), (groups, 1, 1)).astype(self.dtype)
+        self.moments = np.zeros((groups, d, task.S), self.dtype)
+        self.beta = float(task.beta)
+
+    def plan(self):
+        task, flat = self.task, self.phi.reshape(-1, self.phi.shape[2])
+        solved = np.linalg.solve(self.design, flat.T[None])[self.group]
+        bonus = self.beta * np.sqrt((solved * flat.T).sum(axis=1)).reshape(task.H, task.S, task.A)
+        V, Q = np.zeros((task.H + 1, task.S), self.dtype), np.zeros_like(bonus)
+        for h in reversed(range(task.H)):
+            Q[h] = (self.backup(h, solved[h], V[h + 1]) + bonus[h]).clip(0, task.H - h)
+            V[h] = Q[h].max(axis=1)
+        return Plan(self.choose(Q), V[:-1], Q, bonus)
+
+    def backup(self, h, solved, V):
+        estimate = (self.moments[self.group[h]] @ V @ solved).reshape(self.phi.shape[:2])
+        return self.task.rewards[h].astype(self.dtype) + estimate
+
+    def choose(self, Q):
+        return Q.argmax(axis=2)
+
+    def observe(self, states, actions):
+        for h, x in enumerate(self.phi[states[:-1], actions]):
+            self.design[self.group[h]] += np.outer(x, x)
+            self.moments[self.group[h], :, states[h + 1]] += x
+
+
+class Pooled(Solving):
+    stationary = True
+
+
+class Single(Solving):
+    dtype = np.float32
+
+
+class RandomTies(Solving):
+    def choose(self, Q):
+        return ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
+
+
+class LargerBeta(Solving):
+    """The theorem holds for any beta that is large enough."""
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.beta *= 1.5
+
+
+class Blind(Solving):
+    def plan(self):
+        plan = super().plan()
+        return Plan(plan.policy, plan.V)
+
+
+class LearnsRewards(Solving):
+    """LSVI-UCB: the regression's target is the drawn reward plus the next value."""
+
+    learns_rewards = True
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.paid = np.zeros(self.design.shape[:2])
+
+    def backup(self, h, solved, V):
+        target = self.paid[self.group[h]] + self.moments[self.group[h]] @ V
+        return (target @ solved).reshape(self.phi.shape[:2])
+
+    def observe(self, states, actions, rewards):
+        super().observe(states, actions)
+        np.add.at(self.paid, self.group, self.phi[states[:-1], actions] * np.asarray(rewards)[:, None])
+
+
+class PooledLearnsRewards(LearnsRewards):
+    stationary = True
+
+
+VARIANTS = [Solving, Pooled, Single, RandomTies, LargerBeta, Blind, LearnsRewards, PooledLearnsRewards]
