@@ -144,7 +144,10 @@ def _add_family(
             Case(subject, "", min(episodes, family.hunt_episodes), settings.delta, settings.seed, entries)
         )
         return
-    instance = family.prepare(load(mdp, stationary=subject.stationary) if isinstance(mdp, str) else mdp)
+    loaded = load(mdp, stationary=subject.stationary) if isinstance(mdp, str) else mdp
+    if not (chosen or any(entry.named for entry in entries) or family.unasked(loaded)):
+        return
+    instance = family.prepare(loaded)
     if isinstance(instance, str):
         reason = f"{subject.base} cannot run on {settings.mdp}: {instance}"
         if chosen:

@@ -32,6 +32,8 @@ class Suite:
     hunt_episodes: int = 200  # for each instance that Hypothesis tries
     # The instance as this family runs on it, or why it cannot, as in "it has no features".
     prepare: Callable[[Instance], Instance | str] = lambda instance: instance
+    # Whether it runs on a user's MDP even though neither its algorithm nor one of its lemmas was named.
+    unasked: Callable[[Instance], bool] = lambda instance: True
     # The task with this family's fields filled in, given the settings.
     brief: Callable[[Task, Instance, Mapping[str, Any]], Task] = lambda task, instance, settings: task
     # The settings that go into the task. Each is a positive number, or one of the words listed.
