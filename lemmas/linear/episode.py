@@ -22,10 +22,10 @@ optimistic_gap = step(
     gap <= at_start(Delta),
     title="The regret of an episode is at most the agent's overestimate of its policy",
     given=[confidence, value_dominates],
-    live_when=at_start(V_hat) < H,
+    live_when=at_start(V_hat) < H - H / 10**5,
     scale=rounding,
     rests_on=optimism,
-    wrong=Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.05", given=()),
+    wrong=Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.1", given=()),
 )
 
 estimate_floor = step(
@@ -108,5 +108,5 @@ episode_bound = result(
     trivial=H,
     scale=H * rounding,
     rests_on=[optimistic_gap, twice_the_bonus],
-    wrong=Wrong("a quarter of the bonuses", statement=gap <= expected_bonus / 4),
+    wrong=Wrong("half the bonuses", statement=gap <= expected_bonus / 2),
 )

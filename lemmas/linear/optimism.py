@@ -15,7 +15,7 @@ result = partial(Lemma, source="Lecture 11, Lemma 17", over=lin_runs)
 step = partial(result, part_of="lin-optimism")
 
 events = [confidence, value_dominates]
-without_events = Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.05", given=())
+without_events = Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.1", given=())
 
 monotone = step(
     "lin-optimism-monotone",
@@ -33,7 +33,7 @@ estimate = step(
     title="The estimate plus the radius is at least the true mean",
     given=confidence,
     trivial=H - h - 1,
-    wrong=Wrong("a tenth of the radius", statement=P(V_hat) <= prediction + radius / 10),
+    wrong=Wrong("a sixth of the radius", statement=P(V_hat) <= prediction + radius / 6),
 )
 
 unclipped = step(
@@ -45,7 +45,7 @@ unclipped = step(
     live_when=h < H - 1,
     scale=rounding,
     rests_on=[monotone, estimate],
-    wrong=Wrong("a twentieth of the radius", statement=Q_star <= r + prediction + radius / 20),
+    wrong=Wrong("a tenth of the radius", statement=Q_star <= r + prediction + radius / 10),
 )
 
 clipped = step(
@@ -69,8 +69,8 @@ optimism = result(
     given=events,
     fails_at_most=delta,
     trivial=H - h,
-    live_when=at_start(V_hat) < H,
+    live_when=at_start(V_hat) < H - H / 10**5,
     rests_on=clipped,
     required=True,
-    wrong=Wrong("a twentieth of the bonus", algorithm="lin-ucbvi:bonus_scale=0.05"),
+    wrong=Wrong("a tenth of the bonus", algorithm="lin-ucbvi:bonus_scale=0.1"),
 )

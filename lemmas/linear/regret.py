@@ -35,7 +35,7 @@ gap_range = step(
     "lin-regret-range",
     [gap <= H, gap >= 0],
     title="Off the event, an episode loses at most H",
-    wrong=Wrong("a tenth of that", statement=gap <= H / 10),
+    wrong=Wrong("a third of that", statement=gap <= H / 3),
 )
 
 summed = step(
@@ -74,7 +74,7 @@ martingale_bound = step(
     assumes=short_features,
     trivial=n * H / sqrt(ridge),
     fails_at_most=delta,
-    wrong=Wrong("expected and visited norms are the same", statement=martingale <= 0),
+    wrong=Wrong("increments 500 times smaller", statement=martingale <= azuma / 500),
     note="Azuma's inequality, for increments that range over H / sqrt(ridge).",
 )
 

@@ -55,14 +55,14 @@ rho = define("rho", sqrt(log(1 + K / ridge) + 2 * log(1 / delta)) / 2, r"\rho")
 noise_tail = Lemma(
     "lin-noise-tail",
     noise_escapes(rho) <= delta,
-    title="The exact chance that the noise ever leaves its self-normalised radius is at most delta",
+    title="The exact chance that the noise ever leaves its radius is at most delta",
     source="Lecture 11, Proposition 16",
     over=coins,
     part_of="lin-confidence",
     wrong=Wrong(
         "the radius for a fixed time", statement=noise_escapes(sqrt(2 * log(1 / delta)) / 2) <= delta
     ),
-    note="The radius is sqrt(ln(1 + K / ridge) + 2 ln(1 / delta)) / 2. The ratio is the share of delta spent.",
+    note="The radius is sqrt(ln(1 + K / ridge) + 2 ln(1 / delta)) / 2. The ratio is delta's share spent.",
 )
 
 confidence_tail = Lemma(

@@ -22,13 +22,16 @@ class Solving:
 
     def plan(self):
         task, flat = self.task, self.phi.reshape(-1, self.phi.shape[2])
-        solved = np.linalg.solve(self.design, flat.T[None])[self.group]
+        solved = self.solve(flat.T[None])[self.group]
         bonus = self.beta * np.sqrt((solved * flat.T).sum(axis=1)).reshape(task.H, task.S, task.A)
         V, Q = np.zeros((task.H + 1, task.S), self.dtype), np.zeros_like(bonus)
         for h in reversed(range(task.H)):
             Q[h] = (self.backup(h, solved[h], V[h + 1]) + bonus[h]).clip(0, task.H - h)
             V[h] = Q[h].max(axis=1)
         return Plan(self.choose(Q), V[:-1], Q, bonus)
+
+    def solve(self, columns):
+        return np.linalg.solve(self.design, columns)
 
     def backup(self, h, solved, V):
         estimate = (self.moments[self.group[h]] @ V @ solved).reshape(self.phi.shape[:2])
@@ -49,6 +52,23 @@ class Pooled(Solving):
 
 class Single(Solving):
     dtype = np.float32
+
+
+class SingleRankOne(Single):
+    """Keeps the inverse by Sherman-Morrison, in float32."""
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.inverse = np.linalg.inv(self.design)
+
+    def solve(self, columns):
+        return self.inverse @ columns
+
+    def observe(self, states, actions):
+        super().observe(states, actions)
+        x = self.phi[states[:-1], actions][:, :, None]
+        z = self.inverse @ x
+        self.inverse -= z * z.mT / (1 + x.mT @ z)
 
 
 class RandomTies(Solving):
@@ -92,4 +112,14 @@ class PooledLearnsRewards(LearnsRewards):
     stationary = True
 
 
-VARIANTS = [Solving, Pooled, Single, RandomTies, LargerBeta, Blind, LearnsRewards, PooledLearnsRewards]
+VARIANTS = [
+    Solving,
+    Pooled,
+    Single,
+    SingleRankOne,
+    RandomTies,
+    LargerBeta,
+    Blind,
+    LearnsRewards,
+    PooledLearnsRewards,
+]

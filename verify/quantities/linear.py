@@ -19,11 +19,13 @@ def phi(task: Task) -> Floats | None:
 
 @quantity("d")
 def d(phi: Floats) -> int:
+    """The dimension of the features."""
     return int(phi.shape[2])
 
 
 @quantity(r"\lambda")
 def ridge(task: Task) -> float | None:
+    """The regularisation of the design matrix."""
     return task.ridge
 
 
@@ -114,12 +116,13 @@ def potential(by_stage: Sweep) -> Floats:
 
 @quantity(r"\mathrm{tr}\,\Sigma^{-1}", "episode")
 def inverse_trace(by_stage: Sweep) -> Floats:
-    """The largest at any stage. It bounds the inverse's eigenvalues."""
+    """The largest trace of the inverse design matrix at any stage."""
     return by_stage.traces
 
 
 @quantity(r"\|x\|", "episode stage")
 def length(x: Floats) -> Floats:
+    """The Euclidean norm of x."""
     return np.asarray(np.sqrt(np.einsum("khi,khi->kh", x, x)))
 
 
@@ -142,18 +145,18 @@ def _eliminate(vectors: Floats, design: Floats, work: Floats, pivots: Floats) ->
 
 @quantity(r"\ln\frac{\det\Sigma_{k+1}}{\det\Sigma_0}", "episode stage")
 def log_det(x: Floats, ridge: float, memory: SimpleNamespace) -> Floats:
-    """With this episode's vector included. It eliminates Sigma itself, apart from `potential`."""
+    """The growth of ln det Sigma, this vector included. It comes from Sigma, and not from `potential`."""
     _, stages, size = x.shape
     if not hasattr(memory, "design"):
         memory.design = np.tile(np.eye(size) * ridge, (stages, 1, 1))
     pivots = np.empty(x.shape)
     _eliminate(np.require(x, np.float64, ["C", "W"]), memory.design, np.empty((size, size)), pivots)
-    return np.asarray(np.log(pivots / ridge) @ np.ones(size))
+    return np.asarray(np.einsum("khi->kh", np.log(pivots / ridge)))
 
 
 @quantity(r"\lambda_{\max}(\Sigma_{k+1})", "episode stage")
 def top_eigenvalue(x: Floats, ridge: float, memory: SimpleNamespace) -> Floats:
-    """With this episode's vector included."""
+    """The largest eigenvalue of Sigma, this vector included."""
     sums = np.cumsum(x[..., :, None] * x[..., None, :], axis=0) + getattr(memory, "last", 0.0)
     memory.last = sums[-1]
     return np.asarray(ridge + np.linalg.eigvalsh(sums)[..., -1])

@@ -13,7 +13,7 @@ from verify.measures.linear_model import LinearModel, long_feature
 from verify.quantities import linear
 from verify.quantities.common import H
 from verify.quantities.linear import d
-from verify.quantities.ridge_regression import on_features
+from verify.quantities.ridge_regression import dots
 
 phi = linear.phi  # parameters below ask for it by name
 
@@ -25,17 +25,19 @@ def fit(mdp: MDP, phi: Floats) -> LinearModel:
 
 @quantity(r"\|\phi\|", "state action")
 def feature_norm(phi: Floats) -> Floats:
+    """The length of each cell's features."""
     return np.asarray(np.linalg.norm(phi, axis=2))
 
 
 @quantity(r"\sup_{|f| \le 1} |P_h f - \langle \phi, \mu_h^\top f \rangle|", "stage state action")
 def misfit(fit: LinearModel) -> Floats:
+    """How far each cell's transitions are from the best linear fit, in l1."""
     return fit.residual
 
 
 @quantity(r"\sup_{|f| \le 1} \|\mu_h^\top f\|", "stage")
 def measure_norm(fit: LinearModel) -> Floats:
-    """Exact up to 16 states and for the generated families, and otherwise an upper bound."""
+    """The largest |mu' f|: exact up to 16 states and for the generated families, or else an upper bound."""
     return fit.norm_bounds[:, 1]
 
 
@@ -44,18 +46,20 @@ def w_star(fit: LinearModel, V: Floats) -> Floats:
     """mu' f, for f the agent's next values."""
     w = np.zeros((*V.shape[:2], fit.mu.shape[1]))
     for h in range(V.shape[1] - 1):
-        w[:, h] = V[:, h + 1] @ fit.mu[h].T
+        w[:, h] = dots(V[:, h + 1], fit.mu[h])
     return w
 
 
 @quantity(r"\|w^*\|", "episode stage")
 def weight_norm(w_star: Floats) -> Floats:
+    """The length of the true weights."""
     return np.asarray(np.sqrt(np.einsum("khi,khi->kh", w_star, w_star)))
 
 
 @quantity(r"\langle \phi, w^* \rangle", "episode stage state action")
 def linear_mean(w_star: Floats, phi: Floats) -> Floats:
-    return on_features(w_star, phi)
+    """The mean of the agent's next values, according to the true weights."""
+    return dots(w_star, phi)
 
 
 # A model that was stored in single precision is linear only to that precision. As the `scale` of a lemma,

@@ -27,15 +27,42 @@ def beta(task: Task) -> float | None:
     return task.beta
 
 
-def on_features(weights: Floats, features: Floats) -> Floats:
-    """phi . w as `[episodes, H, S, A]`, for `weights[episodes, H, d]`."""
-    size = features.shape[2]
-    products = weights.reshape(-1, size) @ features.reshape(-1, size).T
-    return products.reshape(*weights.shape[:2], *features.shape[:2])
+@inline
+def _combine(weights: Floats, rows: Floats, out: Floats) -> None:
+    """`weights @ rows`, four rows at a time."""
+    spare = len(weights) % 4
+    for c in range(len(out)):
+        out[c] = 0.0
+    for i in range(spare):
+        w0, r0 = weights[i], rows[i]
+        for c in range(len(out)):
+            out[c] += w0 * r0[c]
+    for i in range(spare, len(weights), 4):
+        w0, w1, w2, w3 = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        for c in range(len(out)):
+            out[c] += w0 * r0[c] + w1 * r1[c] + w2 * r2[c] + w3 * r3[c]
 
 
 @kernel
-def _widths(squares: Floats, steps: Floats, out: Floats) -> None:
+def _products(left: Floats, right: Floats, out: Floats) -> None:
+    for i in range(len(left)):
+        _combine(left[i], right, out[i])
+
+
+def dots(left: Floats, right: Floats) -> Floats:
+    """Each vector of `left[..., d]` times each of `right[..., d]`.
+
+    BLAS would start threads for these many small products, and they double the processor time of a run.
+    """
+    flat, columns = left.reshape(-1, left.shape[-1]), right.reshape(-1, left.shape[-1]).T.copy()
+    out = np.empty((len(flat), columns.shape[1]))
+    _products(np.ascontiguousarray(flat), columns, out)
+    return out.reshape(*left.shape[:-1], *right.shape[:-1])
+
+
+@kernel
+def _widths(squares: Floats, gains: Floats, columns: Floats, step: Floats, out: Floats) -> None:
     count, stages, cells = out.shape
     shared = len(squares) < stages
     for k in range(count):
@@ -44,7 +71,8 @@ def _widths(squares: Floats, steps: Floats, out: Floats) -> None:
             for c in range(cells):
                 row[c] = np.sqrt(max(now[c], 0.0))
         for stage in range(stages):
-            now, step = squares[0 if shared else stage], steps[k, stage]
+            now = squares[0 if shared else stage]
+            _combine(gains[k, stage], columns, step)
             for c in range(cells):
                 now[c] -= step[c] * step[c]
 
@@ -52,13 +80,11 @@ def _widths(squares: Floats, steps: Floats, out: Floats) -> None:
 @quantity(r"\|\phi\|_{\Lambda^{-1}}", "episode stage state action")
 def width(design: Design) -> Floats:
     """The norm of each cell's features under the inverse design matrix, before this episode."""
-    flat, steps = (
-        design.features.reshape(-1, design.features.shape[2]),
-        on_features(design.gains, design.features),
-    )
-    out = np.empty((*steps.shape[:2], len(flat)))
-    _widths(((flat @ design.start) * flat).sum(axis=2), steps.reshape(out.shape), out)
-    return out.reshape(steps.shape)
+    S, A, size = design.features.shape
+    columns, out = design.features.reshape(-1, size).T.copy(), np.empty((*design.gains.shape[:2], S * A))
+    squares = (dots(design.start, columns.T) * columns).sum(axis=1)
+    _widths(squares, design.gains, columns, np.empty(S * A), out)
+    return out.reshape(*out.shape[:2], S, A)
 
 
 @inline
@@ -119,7 +145,8 @@ def w_hat(design: Design, states: Ints, V: Floats, memory: SimpleNamespace) -> F
 
 @quantity(r"\hat{P}_h \hat{V}", "episode stage state action")
 def prediction(w_hat: Floats, phi: Floats) -> Floats:
-    return on_features(w_hat, phi)
+    """The regression's estimate of the mean of the agent's next values."""
+    return dots(w_hat, phi)
 
 
 @inline

@@ -55,6 +55,7 @@ SUITE = Suite(
     agent="verify.algorithms.lin_ucbvi:LinUCBVI",
     specs=specs,
     prepare=_with_features,
+    unasked=lambda instance: instance.features is not None,
     brief=_brief,
     settings={"ridge": (), "beta": tuple(BETAS)},
     fast={
