@@ -154,14 +154,7 @@ class Checker:
 
     def _watch(self, lemma: Lemma, outcome: Outcome) -> None:
         for i, link in enumerate(lemma.links):
-            trivial = lemma.trivial if i == 0 else None
-            operands = (
-                *link.args,
-                term(math.inf) if trivial is None else _just_below(term(trivial)),
-                self._size(lemma, link),
-                _ALWAYS if lemma.where is None else lemma.where,
-                _ALWAYS if lemma.live_when is None or i > 0 else lemma.live_when,
-            )
+            operands = operands_of(lemma, i, self._size(link))
             axes = ordered(axis for x in operands for axis in x.axes)
             slots = [self._program.add(x) for x in operands]
             single = self._program.reads(*slots) & set(self.setting.single)
@@ -186,25 +179,36 @@ class Checker:
             return 0
         return min(outcome.first_violation, outcome.events_until if event.fails_at_most is None else math.inf)
 
-    def _size(self, lemma: Lemma, link: Term) -> Term:
-        """The size of the operands behind the two sides, by which rounding is judged.
-
-        On inputs it is computed. On a run that would double the work, so it is bounded: values reach H, and
-        a sum has that much for each of its terms.
+    def _size(self, link: Term) -> Term:
+        """On a run, computing the size of the operands would double the work, so it is bounded: values reach
+        H, and a sum has that much for each of its terms.
         """
         if "k" not in self.setting.supplied:
-            size = _magnitude(link.args[0]) + _magnitude(link.args[1])
-            size = select(size < math.inf, size, 0)
-        else:
-            H = self.setting.sizes["stage"]
-            names = {x.op.name for x in link.walk()}
-            size = term(H * H if "sum_over" in names else H)
-            if RUNNING_SUM.name in names:
-                size = size * (_EPISODE + 1)
-        return size if lemma.scale is None else size + lemma.scale
+            return computed_size(link)
+        H = self.setting.sizes["stage"]
+        names = {x.op.name for x in link.walk()}
+        size = term(H * H if "sum_over" in names else H)
+        return size * (_EPISODE + 1) if RUNNING_SUM.name in names else size
 
 
 _EPISODE = Quantity("k", axes="episode")
+
+
+def operands_of(lemma: Lemma, i: int, size: Term) -> tuple[Term, ...]:
+    """What a `Tally` takes for link `i`. Rounding is judged by `size`, that of the operands behind its sides."""
+    trivial = lemma.trivial if i == 0 else None
+    return (
+        *lemma.links[i].args,
+        term(math.inf) if trivial is None else _just_below(term(trivial)),
+        size if lemma.scale is None else size + lemma.scale,
+        _ALWAYS if lemma.where is None else lemma.where,
+        _ALWAYS if lemma.live_when is None or i > 0 else lemma.live_when,
+    )
+
+
+def computed_size(link: Term) -> Term:
+    size = _magnitude(link.args[0]) + _magnitude(link.args[1])
+    return select(size < math.inf, size, 0)
 
 
 def _just_below(trivial: Term) -> Term:

@@ -1,28 +1,47 @@
 """Inputs with no MDP at all: numbers in ranges, and sequences of vectors or of distributions."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from verify.claims.evaluate import evaluate
+from verify.claims.evaluate import Pass, Program
+from verify.claims.printing import text
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Operand, Term, term
+from verify.errors import InputError
 
 Point = dict[Term, Any]  # a value for each input
+Kind: TypeAlias = Literal["real", "integer", "ball", "simplex", "index"]
+
+FAR = 1e12  # how far an endless range is explored
+_MOST_NUMBERS = 10**7  # in one array
+
+
+class EmptyRangeError(InputError):
+    """Given the earlier inputs, a variable can take no value."""
+
+
+class Extent(NamedTuple):
+    """A variable's range and shape, given the earlier inputs. Both ends are finite."""
+
+    low: float
+    high: float
+    shape: tuple[int, ...]
 
 
 class Variable(Quantity):
     """An input and its range. Bounds and lengths may be terms in earlier inputs.
 
     A lemma names it after the Python variable that holds it. Along the last axis, a "ball" has a norm of at
-    most `high` and a "simplex" sums to 1.
+    most `high`, a "simplex" sums to 1 and an "index" counts from 1.
     """
 
     def __init__(
         self,
-        kind: Literal["real", "integer", "ball", "simplex"],
+        kind: Kind,
         low: Operand,
         high: Operand,
         shape: Mapping[str, Operand] | None = None,
@@ -31,21 +50,85 @@ class Variable(Quantity):
         super().__init__("", symbol, " ".join(shape or {}))
         self.kind, self.low, self.high = kind, term(low), term(high)
         self.shape = [term(length) for length in (shape or {}).values()]
+        if kind in ("ball", "simplex") and not self.shape:
+            raise InputError("name the axes and their lengths, as in vectors(episode=K, dim=d).")
+        if any(x.axes for x in self.limits):
+            raise InputError("a range or a length is one number. Bound single entries with `where`.")
+        if not any(isinstance(part, Quantity) for x in self.limits for part in x.walk()):
+            _Limits(self, ())({})
 
-    def draw(self, rng: np.random.Generator, earlier: Point) -> Any:
-        low, high = float(evaluate(self.low, earlier)), float(evaluate(self.high, earlier))
-        shape = [int(evaluate(length, earlier)) for length in self.shape]
-        if self.kind == "simplex":
-            return rng.dirichlet(np.full(shape[-1], rng.choice([0.2, 1.0])), shape[:-1])
+    @property
+    def limits(self) -> list[Term]:
+        return [self.low, self.high, *self.shape]
+
+    @property
+    def whole(self) -> bool:
+        return self.kind in ("integer", "index")
+
+    def fitted(self, value: Any, extent: Extent) -> Any:
+        """The admissible value nearest to `value`. An array is cut, or repeated, to its shape."""
+        if self.kind == "index":
+            return np.arange(1, extent.shape[0] + 1)
+        x = np.asarray(value, dtype=np.float64)
+        if x.shape != extent.shape:
+            x = (
+                x[np.ix_(*map(_cycle, x.shape, extent.shape))]
+                if x.size and x.ndim
+                else np.full(extent.shape, x.sum())
+            )
         if self.kind == "ball":
-            x = rng.normal(size=shape)
-            return high * x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1)
-        low, high = max(low, min(high, 0) - 1e6), min(high, max(low, 0) + 1e12)
-        u = rng.random(shape)
-        top = high + (self.kind == "integer")
-        wide = low > 0 and high > 100 * low  # drawn evenly on a log scale
-        value = low * (top / low) ** u if wide else low + (top - low) * u
-        return np.minimum(np.floor(value), high).astype(np.int64)[()] if self.kind == "integer" else value
+            length = np.sqrt((x * x).sum(axis=-1, keepdims=True))
+            return np.where(
+                length > extent.high * (1 + 4e-16), x * extent.high / np.maximum(length, 1e-300), x
+            )
+        if self.kind == "simplex":
+            x = np.maximum(x, 0)
+            x = x + (x.sum(axis=-1, keepdims=True) == 0)
+            total = x.sum(axis=-1, keepdims=True)
+            return np.where(abs(total - 1) > 4e-16, x / total, x)
+        x = np.minimum(np.maximum(x, extent.low), extent.high)
+        x = np.rint(x).astype(np.int64) if self.whole else x
+        return x if extent.shape else x[()]
+
+
+def _cycle(have: int, want: int) -> Any:
+    return np.arange(want) % have
+
+
+class _Limits:
+    """Computes a variable's `Extent` from the earlier inputs, once for each set of their values."""
+
+    def __init__(self, variable: Variable, earlier: Iterable[Term], key: Term | None = None):
+        self.variable, self.key = variable, variable if key is None else key
+        self.program = Program({}, supplied=list(earlier))
+        self.slots = [self.program.add(x) for x in variable.limits]
+        self.reads = list(self.program.reads(*self.slots))
+        self._last: tuple[Any, Extent] | None = None
+
+    def __call__(self, point: Point, far: float = FAR) -> Extent:
+        if any(key not in point for key in self.reads):
+            raise InputError(
+                f"the range of {text(self.key)} depends on something that is not an earlier input. "
+                "List each input in Inputs({...}) after those that its range mentions."
+            )
+        state = far, [np.asarray(point[key]).tobytes() for key in self.reads]
+        if self._last is None or self._last[0] != state:
+            self._last = state, self._extent(*map(float, Pass(self.program, self.slots)(point)), far=far)
+        return self._last[1]
+
+    def _extent(self, low: float, high: float, *shape: float, far: float) -> Extent:
+        name = f"the range of {text(self.key)}" if text(self.key) else "this range"
+        first = low if low > -math.inf else min(high, 0) - far
+        last = high if high < math.inf else max(first, 0) + far
+        if self.variable.whole:
+            first, last = np.ceil(max(first, -(2.0**62))), np.floor(min(last, 2.0**62))
+        if not first <= last or not math.isfinite(first + last):
+            raise EmptyRangeError(f"{name}, from {low:g} to {high:g}, is empty. Put the lower end first.")
+        if not all(length >= 1 and length % 1 == 0 for length in shape):
+            raise EmptyRangeError(f"{name} has the shape {shape}. Make each length a whole number from 1 up.")
+        if math.prod(shape) > _MOST_NUMBERS:
+            raise EmptyRangeError(f"{name} has the shape {shape}, which is too large. Bound its lengths.")
+        return Extent(float(first), float(last), tuple(map(int, shape)))
 
 
 def real(low: Operand, high: Operand, *, symbol: str = "", **shape: Operand) -> Variable:
@@ -68,6 +151,11 @@ def distributions(*, symbol: str = "", **shape: Operand) -> Variable:
     return Variable("simplex", 0, 1, shape, symbol)
 
 
+def index(length: Operand, axis: str = "episode", *, symbol: str = "") -> Variable:
+    """The numbers 1, 2, ..., `length` along `axis`."""
+    return Variable("index", 1, length, {axis: length}, symbol)
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """A domain of inputs. Each key of `ranges` is a quantity that takes the values of its variable, so
@@ -77,15 +165,43 @@ class Inputs:
     ranges: Mapping[Term, Variable] = field(default_factory=dict)
     examples: Iterable[Point] | Callable[[], Iterable[Point]] = ()
     label: str = "inputs"
+    _limits: dict[Term, _Limits] = field(default_factory=dict, init=False, repr=False)
 
-    def listed(self) -> Iterable[Point]:
-        return self.examples() if callable(self.examples) else self.examples
+    def __post_init__(self) -> None:
+        if not isinstance(self.ranges, Mapping) or not all(
+            isinstance(key, Quantity) and isinstance(x, Variable) for key, x in self.ranges.items()
+        ):
+            raise InputError("Inputs takes a dict from quantities to ranges: Inputs({K: integer(1, 100)}).")
+        if not callable(self.examples):
+            object.__setattr__(self, "examples", list(self.examples))
 
-    def draw(self, rng: np.random.Generator) -> Point:
+    def listed(self) -> list[Point]:
+        found = list(self.examples() if callable(self.examples) else self.examples)
+        if not all(isinstance(x, Mapping) and all(isinstance(key, Quantity) for key in x) for x in found):
+            raise InputError("an example is a dict from variables to values, with no quotes: {n: 3, x: 0.5}.")
+        return found
+
+    def extent(self, key: Term, earlier: Point, far: float = FAR) -> Extent:
+        if key not in self._limits:
+            self._limits[key] = _Limits(self.ranges[key], self.ranges, key)
+        return self._limits[key](earlier, far)
+
+    def built(self, choose: Callable[[Term, Variable, Extent], Any], far: float = FAR) -> Point:
+        """The point at which each input in turn is as near as its range allows to what `choose` gives."""
         point: Point = {}
         for key, variable in self.ranges.items():
-            point[key] = variable.draw(rng, point)
+            extent = self.extent(key, point, far)
+            point[key] = variable.fitted(choose(key, variable, extent), extent)
         return point
+
+    def fitted(self, point: Point) -> Point:
+        """`point`, moved into the ranges."""
+        return self.built(lambda key, variable, extent: point[key], far=1e300)
+
+    def draw(self, rng: np.random.Generator) -> Point:
+        from verify.campaign.candidates import drawn
+
+        return self.built(lambda key, variable, extent: drawn(variable, extent, rng))
 
 
 def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variable]:
@@ -98,7 +214,7 @@ def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variab
             return
         seen.add(x)
         if isinstance(x, Variable):
-            for part in (x.low, x.high, *x.shape):
+            for part in x.limits:
                 visit(part)
             found[x] = None
         for need in x.needs(library) if isinstance(x, Quantity) else x.args:

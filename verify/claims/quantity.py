@@ -24,6 +24,7 @@ class Quantity(Term):
         self.layout = None if axes is None else tuple(axes.replace(",", " ").split())  # None: not an array
         super().__init__(QUANTITY, axes=ordered(self.layout or ()))
         self.name, self.symbol, self.function, self.binds = name, symbol, function, binds
+        self.formula: Term | None = None  # the same on inputs, in operations that have a ball form
 
     def __repr__(self) -> str:
         return self.name
