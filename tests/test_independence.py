@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from verify.errors import InputError
 from verify.measures.independence import (
     IndependentSequence,
-    TableCounter,
     doubling_sequence,
+    implicit_bound,
     is_independent,
     is_independent_in_rationals,
     leaning_sequence,
@@ -81,14 +81,19 @@ def test_the_counter_matches_a_decision_at_every_step(epsilon):
     table = np.vstack(
         [in_ball(rng, 20, 3) * rng.choice([1, 1e-8], (20, 1)), np.eye(3), -np.eye(3), np.zeros(3)]
     )
-    rows, counter = rng.integers(len(table), size=(70, 2)), TableCounter(table, 2, epsilon)
-    kept = np.vstack([counter.feed(block) for block in np.split(rows, [1, 9, 40])])
-    for column, flags in zip(rows.T, kept.T, strict=True):
-        sequence = []
-        for row, flag in zip(column, flags, strict=True):
-            assert flag == is_independent_in_rationals(table[row], np.reshape(sequence, (-1, 3)), epsilon)
-            sequence += [table[row]] * int(flag)
-        assert len(sequence) > 3
+    stream, counter, sequence = table[rng.integers(len(table), size=120)], IndependentSequence(3, epsilon), []
+    kept = np.concatenate([counter.extend(block) for block in np.split(stream, [0, 1, 9, 40, 110])])
+    for x, flag in zip(stream, kept, strict=True):
+        assert flag == is_independent_in_rationals(x, np.reshape(sequence, (-1, 3)), epsilon)
+        sequence += [x] * int(flag)
+    assert len(sequence) > 3
+
+
+def test_the_implicit_bound_lies_between_the_built_sequences_and_the_closed_bound():
+    for d in (1, 2, 5):
+        for epsilon in (1.9, 1.0, 0.1, 0.01):
+            closed = 3.902 * d * math.log(1 + 9.866 / epsilon**2)
+            assert len(leaning_sequence(d, epsilon)) <= implicit_bound(d, epsilon) <= closed
 
 
 @pytest.mark.parametrize("epsilon", [1.9, 1.0, 0.5, 0.1, 0.01])

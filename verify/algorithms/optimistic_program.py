@@ -41,7 +41,7 @@ class Program:
         """Each second-order constraint as (A, b), meaning that b - A z lies in the cone."""
         n = len(self.objective)
         halves = [(np.eye(n // 2, n + 1, first), 1.0) for first in (0, n // 2)]
-        data = [(np.linalg.qr(block, mode="r"), self.radius) for block in self.blocks if len(block)]
+        data = [(np.linalg.qr(block).R, self.radius) for block in self.blocks if len(block)]
         return [(np.vstack([np.zeros(n), M[:, :n]]), np.r_[radius, M[:, n]]) for M, radius in halves + data]
 
     def excess(self, z: Floats) -> float:

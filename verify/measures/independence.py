@@ -29,7 +29,7 @@ class IndependentSequence:
         _require_positive(epsilon, diameter)
         self.epsilon, self.diameter = float(epsilon), float(diameter)
         self.vectors: Floats = np.empty((0, d))
-        self._met: set[bytes] = set()
+        self._distinct = _Distinct(d)
 
     def extend(self, stream: Array) -> Bools:
         """Append each of `stream[n, d]` that is independent when its turn comes, and say which were.
@@ -38,7 +38,7 @@ class IndependentSequence:
         """
         stream = _finite(stream)
         kept = np.zeros(len(stream), dtype=np.bool_)
-        pending = self._unmet(stream)
+        pending = self._distinct.first_places(stream)
         while len(pending):
             signs = _signs(self.vectors, stream[pending], self.epsilon / self.diameter)
             pending, signs = pending[signs >= 0], signs[signs >= 0]
@@ -50,36 +50,28 @@ class IndependentSequence:
                 pending = pending[1:]
         return kept
 
-    def _unmet(self, stream: Floats) -> Ints:
-        places = []
-        for place, x in enumerate(stream):
-            if (key := x.tobytes()) not in self._met:
-                self._met.add(key)
-                places.append(place)
-        return np.array(places, dtype=np.int64)
 
+class _Distinct:
+    """Finds the vectors of a stream that have not come before. A known one costs a look-up in NumPy."""
 
-class TableCounter:
-    """Finds the independent vectors in parallel streams that draw on the rows of one `table[rows, d]`.
+    def __init__(self, d: int) -> None:
+        self._weights = np.random.default_rng(0).integers(2**64, size=2 * d, dtype=np.uint64)
+        self._known: set[bytes] = set()
+        self._table, self._hashes = np.full((1, d), np.nan), np.zeros(1, dtype=np.uint64)  # sorted by hash
 
-    Only a row's first appearance in a stream can be independent, so all others cost one look-up.
-    """
-
-    def __init__(self, table: Array, streams: int, epsilon: float, diameter: float = 2.0) -> None:
-        self.table = _finite(table)
-        self.sequences = [IndependentSequence(table.shape[1], epsilon, diameter) for _ in range(streams)]
-        self._unseen = np.ones((streams, len(table)), dtype=np.bool_)
-
-    def feed(self, rows: Array) -> Bools:
-        """Which of the next `rows[n, streams]` are independent."""
-        kept = np.zeros(rows.shape, dtype=np.bool_)
-        for stream, (sequence, unseen) in enumerate(zip(self.sequences, self._unseen, strict=True)):
-            column = rows[:, stream]
-            if len(fresh := np.flatnonzero(unseen.take(column))):
-                first = np.sort(fresh[np.unique(column[fresh], return_index=True)[1]])
-                unseen[column[first]] = False
-                kept[first, stream] = sequence.extend(self.table[column[first]])
-        return kept
+    def first_places(self, stream: Floats) -> Ints:
+        hashes = stream.view(np.uint32) @ self._weights
+        differs = self._table.take(np.searchsorted(self._hashes, hashes), axis=0, mode="clip") != stream
+        if not differs.any():
+            return np.empty(0, dtype=np.int64)
+        fresh = np.flatnonzero(differs.any(axis=1))
+        rows = stream[fresh].view(f"V{stream[0].nbytes}")[:, 0]
+        first = np.sort(fresh[np.unique(rows, return_index=True)[1]])
+        places = np.array([i for i in first if stream[i].tobytes() not in self._known], dtype=np.int64)
+        self._known.update(x.tobytes() for x in stream[places])
+        order = (merged := np.concatenate([self._hashes, hashes[places]])).argsort()
+        self._table, self._hashes = np.vstack([self._table, stream[places]])[order], merged[order]
+        return places
 
 
 def is_independent(x: Array, earlier: Array, epsilon: float, diameter: float = 2.0) -> bool:
@@ -156,7 +148,7 @@ def _rationals(rows: Any) -> Any:
 
 
 def _finite(vectors: Array) -> Floats:
-    vectors = np.asarray(vectors, dtype=np.float64)
+    vectors = np.ascontiguousarray(vectors, dtype=np.float64)
     if not np.isfinite(vectors).all():
         raise InputError("eps-independence: a vector holds NaN or infinity. Pass finite vectors.")
     return vectors
@@ -167,6 +159,18 @@ def _require_positive(epsilon: float, diameter: float) -> None:
         raise InputError(
             f"eps-independence: epsilon is {epsilon} and the diameter {diameter}. Make both positive."
         )
+
+
+def implicit_bound(d: int, epsilon: float) -> int:
+    """The largest n with (1 + t)^n < (1 + 4 t n / ((1 - t) d eps^2))^d for each t of a grid in (0, 1).
+
+    No independent sequence in the unit ball is longer. For each t those n form an interval from 1 up.
+    """
+    t, n = np.linspace(0, 1, 513)[1:-1], 1
+    odds = np.log(4 * t / ((1 - t) * d)) - 2 * math.log(epsilon)
+    while (n * np.log1p(t) < d * np.logaddexp(0, odds + math.log(n))).all():
+        n += 1
+    return n - 1
 
 
 def doubling_sequence(d: int, epsilon: float) -> Floats:
