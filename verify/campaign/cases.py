@@ -164,7 +164,7 @@ def _add_family(
         * min(1, _SMALL / instance.mdp.r.size)
         / (1 if subject.fast else _PLAIN_SLOWDOWN)
     )
-    episodes = settings.episodes or max(100, int(float(f"{default:.1g}")))
+    episodes = settings.episodes or min(family.most_by_default, max(100, int(float(f"{default:.1g}"))))
     first = Case(subject, mdp, episodes, settings.delta, settings.seed, entries, label=settings.mdp or "")
     campaign.cases += [first, *(first.again(run) for run in range(1, settings.runs or 1))]
 

@@ -30,6 +30,7 @@ class Suite:
     plain: Mapping[str, Sequence[Batch]]  # for an agent that plays about 10,000 episodes a second
     specs: Callable[[], Any]  # a Hypothesis strategy for the names of small instances
     hunt_episodes: int = 200  # for each instance that Hypothesis tries
+    most_by_default: int = 10**9  # episodes on a user's MDP, unless more are asked for
     # The instance as this family runs on it, or why it cannot, as in "it has no features".
     prepare: Callable[[Instance], Instance | str] = lambda instance: instance
     # Whether it runs on a user's MDP even though neither its algorithm nor one of its lemmas was named.
