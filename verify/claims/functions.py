@@ -63,7 +63,7 @@ _HARMONIC = Op("harmonic", _harmonic, "harmonic({0})", r"\mathcal{H}_{{0}}")
 _SELECT = Op(
     "select", np.where, "({1} if {0} else {2})", r"\left({1}\ \mathrm{if}\ {0}\ \mathrm{else}\ {2}\right)"
 )
-_INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf{1}\left[{0}\right]")
+_INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf 1\left[{0}\right]")
 
 
 def harmonic(n: Operand) -> Term:
