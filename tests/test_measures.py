@@ -16,6 +16,7 @@ from verify.measures import (
     distributional_eluder_dimension,
     eluder_dimension,
 )
+from verify.measures.coverage_program import coverability_by_program, occupancies
 
 
 def build(family, seed=0, **settings):
@@ -40,8 +41,8 @@ def test_coverability_of_a_class_is_the_optimum_of_its_linear_program(seed, ties
     instance = with_ties(instance) if seed % 2 else instance
     found = coverability(instance, ties=ties)
     assert found.exact
-    assert found.value == pytest.approx(plain.coverability_by_lp(instance, ties), rel=1e-8)
-    assert (plain.occupancies(instance, ties) <= found.value * found.mu.reshape(3, -1) + 1e-12).all()
+    assert found.value == pytest.approx(coverability_by_program(instance, ties), rel=1e-8)
+    assert (occupancies(instance, ties) <= found.value * found.mu.reshape(3, -1) + 1e-12).all()
 
 
 @pytest.mark.parametrize("stationary", [False, True])
@@ -49,7 +50,7 @@ def test_coverability_without_a_class_ranges_over_all_policies(stationary):
     instance = Instance(build("complete", 1, S=2, A=2, H=4, stationary=stationary).mdp)
     found = coverability(instance)
     assert found.exact and found.policies == "all policies"
-    assert found.value == pytest.approx(plain.coverability_by_lp(instance), rel=1e-8)
+    assert found.value == pytest.approx(coverability_by_program(instance), rel=1e-8)
 
 
 def test_coverability_of_a_large_deterministic_model_needs_no_search():
@@ -104,7 +105,7 @@ def test_bellman_eluder_dimension_matches_its_definition(seed, family):
     (first, last), mdp = instance.function_class, instance.mdp
     residuals = [[f - mdp.r[0] - mdp.P[0] @ g.max(axis=1) for f in first for g in last], last - mdp.r[1]]
     expected = []
-    for h, d in enumerate(plain.occupancies(instance).transpose(1, 0, 2)):
+    for h, d in enumerate(occupancies(instance).transpose(1, 0, 2)):
         measures = np.unique(d, axis=0) if family == "policies" else np.eye(4)
         expected.append(plain.eluder_dimension(np.reshape(residuals[h], (-1, 4)) @ measures.T, 0.02))
         assert distributional_eluder_dimension(instance, h, 0.02, family).value == expected[h]

@@ -1,0 +1,5 @@
+"""Lecture 11, from Assumption 1 to Theorem 27: GOLF and its two analyses."""
+
+from verify import Runs
+
+golf_runs = Runs("golf")

@@ -1,6 +1,6 @@
-"""Plain, slow counterparts of GOLF and of the measures, written straight from Lecture 11."""
+"""Plain, slow counterparts of GOLF and of the eluder dimension, written straight from Lecture 11."""
 
-from itertools import permutations, product
+from itertools import permutations
 
 import numpy as np
 
@@ -45,46 +45,6 @@ class PlainGOLF:
         for h, (s, a) in enumerate(zip(states, actions, strict=False)):
             targets = self.dtype(self.task.rewards[h, s, a]) + self.next_values[h][:, states[h + 1]]
             self.losses[h] += (self.F[h][:, s, a, None] - targets) ** 2
-
-
-def policies(instance, ties="any"):
-    """Every greedy policy of the class, or every policy where there is no class."""
-    H, S, A = instance.mdp.r.shape
-    if instance.function_class is None:
-        return list(product(product(range(A), repeat=S), repeat=H))
-    count = None if ties == "any" else 1
-    stages = [
-        {rule for f in F for rule in product(*(np.flatnonzero(row == row.max())[:count] for row in f))}
-        for F in instance.function_class
-    ]
-    return list(product(*stages))
-
-
-def occupancies(instance, ties="any"):
-    """`[policy, H, S * A]`."""
-    mdp, result = instance.mdp, []
-    for policy in policies(instance, ties):
-        states, stages = np.eye(mdp.S)[mdp.start], []
-        for h, rule in enumerate(policy):
-            cells = states[:, None] * np.eye(mdp.A)[list(rule)]
-            stages.append(cells.ravel())
-            states = np.einsum("sa,sat->t", cells, mdp.P[h])
-        result.append(stages)
-    return np.array(result)
-
-
-def coverability_by_lp(instance, ties="any"):
-    """Definition 5 as it stands: the largest t with t d <= mu for some distribution mu is 1 / C."""
-    from scipy.optimize import linprog
-
-    worst = 0.0
-    for d in occupancies(instance, ties).transpose(1, 0, 2):
-        d = np.unique(d, axis=0)
-        cells = d.shape[1]
-        rows = np.column_stack([d.ravel(), -np.tile(np.eye(cells), (len(d), 1))])
-        best = linprog([-1] + [0] * cells, rows, np.zeros(len(rows)), [[0] + [1] * cells], [1])
-        worst = max(worst, -1 / best.fun)
-    return worst
 
 
 def eluder_dimension(means, eps):

@@ -20,8 +20,8 @@ from verify.measures.transitions import entries
 
 Family: TypeAlias = Literal["policies", "points"]  # D_F and D_Delta
 
-_DIGITS = 12
-_MARGIN = 1e-9  # relative: a strict inequality must hold by more than rounding
+_DIGITS = 14
+_MARGIN = 2e-13  # relative: a strict inequality must hold by more than rounding
 _MOST_MEASURES = 512
 _MOST_ENTRIES = 2**20  # of any one table
 
