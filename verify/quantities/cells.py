@@ -3,7 +3,7 @@
 A pick is pushed down to the leaves of a formula, so `visited(P(f))` costs H rows of P and not all of them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from verify.claims.quantity import DEFINED, Quantity, Shown, intermediate, quant
 from verify.claims.terms import ATOM, Axes, Op, Term, ordered
 from verify.errors import InputError
 from verify.jit import inline, kernel
-from verify.mdp import MDP, Rows, row_mean
+from verify.mdp import MDP, TILE, Rows, copy, same, stage_means
 
+_WORTH_COMPARING = 12  # cells a stage, from which it pays to see whether their means can be reused
 CELL_AXES = ("episode", "stage", "state", "action")
 
 
@@ -60,6 +61,11 @@ def _model(mdp: MDP) -> MDP:
 
 
 @intermediate
+def _rows(k: Ints) -> int:
+    return len(k)
+
+
+@intermediate
 def _arrivals(states: Ints) -> Ints:
     return states
 
@@ -73,10 +79,14 @@ def occupancy(mdp: MDP, policy: Array) -> Floats:
 @kernel
 def _take_each(x: Floats, index: Array, out: Floats) -> None:
     for k in range(len(out)):
-        row, listed = min(k, len(x) - 1), min(k, len(index) - 1)
-        for h in range(out.shape[1]):
-            for i in range(out.shape[2]):
-                out[k, h, i] = x[np.uint64(row), h, np.uint32(index[np.uint64(listed), h, i])]
+        table, listed, taken = x[row_of(x, k)], index[row_of(index, k)], out[k]
+        if index.shape[2] == 1:
+            for h in range(len(taken)):
+                taken[h, 0] = table[h, np.uint32(listed[h, 0])]
+            continue
+        for h in range(len(taken)):
+            for i in range(taken.shape[1]):
+                taken[h, i] = table[h, np.uint32(listed[h, i])]
 
 
 def filled(x: Array, axes: Axes, wanted: Axes, shape: tuple[int, ...]) -> Floats:
@@ -98,9 +108,9 @@ def _take(x: Array, at: Cells, axes: Axes) -> Floats:
 _TAKE = Op("take", _take, "{0}", "{0}", elementwise=False)
 
 
-def on_cells(op: Op, *args: Term) -> Term:
+def on_cells(op: Op, *args: Term, **options: float) -> Term:
     """A term over all cells. `op.compute` gets a `Cells` last, so that a pick can ask for just a few."""
-    return Term(op, (*args, all_cells), CELL_AXES)
+    return Term(op, (*args, all_cells), CELL_AXES, **options)
 
 
 def _picked(x: Term, at: Quantity, dropped: Axes) -> Term:
@@ -188,30 +198,29 @@ def expect(x: Term) -> Term:
 
 
 @inline
-def same_as_before(f: Floats, k: int, h: int) -> bool:
-    """Whether `f[k, h]` is what it was one episode earlier."""
-    if k == 0 or len(f) == 1:
-        return k > 0
-    differences = 0
-    for s in range(f.shape[2]):
-        differences += f[k, h, s] != f[k - 1, h, s]
-    return differences == 0
+def reusable(f: Floats, cells: Array, k: int, h: int) -> bool:
+    """Whether the cells of stage h, and `f` at the next stage, are what they were one episode earlier."""
+    if k == 0 or cells.shape[2] < _WORTH_COMPARING:
+        return False
+    same_f = len(f) == 1 or same(f[k, h + 1], f[k - 1, h + 1])
+    return same_f and (len(cells) == 1 or same(cells[k, h], cells[k - 1, h]))
+
+
+@inline
+def row_of(x: Array, k: int) -> int:
+    """Where `x` holds episode k: a single row stands for all."""
+    return np.uint64(min(k, len(x) - 1))  # type: ignore[return-value]
 
 
 @kernel
 def _mean_next(rows: Rows, f: Floats, cells: Array, out: Floats) -> None:
-    count, H, n = out.shape
-    for k in range(count):
-        now, before = np.uint64(min(k, len(cells) - 1)), np.uint64(min(max(k - 1, 0), len(cells) - 1))
-        for h in range(H - 1):
-            later, same = f[min(k, len(f) - 1), h + 1], n > 1 and same_as_before(f, k, h + 1)
-            for i in range(n):
-                if same and cells[now, h, i] == cells[before, h, i]:
-                    out[k, h, i] = out[k - 1, h, i]
+    for first in range(0, len(out), TILE):
+        for h in range(out.shape[1] - 1):
+            for k in range(first, min(first + TILE, len(out))):
+                if reusable(f, cells, k, h):
+                    copy(out[k - 1, h], out[k, h])
                 else:
-                    out[k, h, i] = row_mean(rows, h * rows.stride + cells[now, h, i], later)
-        for i in range(n):
-            out[k, H - 1, i] = 0.0
+                    stage_means(rows, h, 0, cells[row_of(cells, k), h], f[row_of(f, k), h + 1], out[np.uint64(k), h])
 
 
 def by_state(f: Term) -> Term:
@@ -225,8 +234,8 @@ def _by_state(f: Array, mdp: MDP, axes: Axes) -> Floats:
     return filled(f, axes, CELL_AXES[:3], (mdp.H, mdp.S))
 
 
-def _transition(f: Floats, mdp: MDP, states: Ints, at: Cells) -> Floats:
-    out = np.empty((len(states), *at.cells.shape[1:]))
+def _transition(f: Floats, mdp: MDP, rows: int, at: Cells) -> Floats:
+    out = np.empty((rows, *at.cells.shape[1:]))
     _mean_next(mdp.rows, f, at.cells, out)
     return out.reshape(len(out), mdp.H, *at.shape)
 
@@ -246,7 +255,7 @@ _ARRIVED = Op("arrived", _arrived, "{0}", "{0}", elementwise=False)
 
 def P(f: Term) -> Term:
     """(P_h f_{h+1})(s, a): the true mean of `f` at the next stage, where f_H = 0."""
-    return _written("P", r"P_h {0}", f, on_cells(_TRANSITION, by_state(f), _model, _arrivals), ATOM)
+    return _written("P", r"P_h {0}", f, on_cells(_TRANSITION, by_state(f), _model, _rows), ATOM)
 
 
 def arrived(f: Term) -> Term:
