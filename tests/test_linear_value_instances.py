@@ -64,7 +64,7 @@ def test_each_other_assumption_is_checked():
         assert witness in unmet_assumption(instance)
 
 
-@pytest.mark.parametrize("spec", ["typed:d=0", "typed:width=100000", "coin:p=2", "line:H=30,loss=0.1"])
+@pytest.mark.parametrize("spec", ["typed:d=0", "typed:width=100000", "toss:p=2", "line:H=30,loss=0.1"])
 def test_bad_settings_are_explained(spec):
     with pytest.raises(InputError):
         load(spec)

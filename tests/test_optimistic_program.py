@@ -9,7 +9,7 @@ from references.optimistic_linear import enumerate_program
 
 from verify.agent import Task
 from verify.algorithms.optimistic_linear import OptimisticLinear
-from verify.algorithms.optimistic_program import _relax, solve
+from verify.algorithms.optimistic_program import relax, solve
 from verify.instances.linear_values import short_feature, typed
 
 
@@ -39,7 +39,7 @@ def test_branch_and_bound_matches_enumeration(d, A, H, rounds):
 
 def test_the_relaxation_alone_is_too_optimistic():
     program = agent_after(typed(np.random.default_rng(0)), 1).program()
-    _, relaxed = _relax(program, np.zeros(program.leads.shape[:2], dtype=bool))
+    _, relaxed = relax(program, np.zeros(program.leads.shape[:2], dtype=bool))
     assert relaxed > solve(program).bound + 0.05
 
 

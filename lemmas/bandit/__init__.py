@@ -1,0 +1,5 @@
+"""Lecture 11: UCB on bandits. The text's K arms and T rounds are A and K here."""
+
+from verify import Runs
+
+ucb_runs = Runs("ucb")

@@ -10,7 +10,7 @@ from verify.agent import Plan
 
 def enumerate_program(phi, phi_state, start, X, r, tau, tolerance=1e-11):
     """The best (w, theta) and its value, for means `X[H, rounds, 2d]` and `r[H, rounds]`."""
-    d, sizes = phi.shape[2], np.linalg.norm(phi_state, axis=1)
+    d, sizes = phi.shape[2], np.linalg.norm(phi_state, axis=1)  # on `typed`, phi(s) shows a state's type
     kinds = {(phi_state[s] / sizes[s]).round(9).tobytes(): s for s in np.flatnonzero(sizes)}
     leads = np.array([[np.r_[-row, phi_state[s]] / sizes[s] for row in phi[s]] for s in kinds.values()])
     objective, best = np.r_[np.zeros(d), phi_state[start]], (None, -np.inf)
@@ -62,9 +62,6 @@ class PlainOptimisticLinear:
 
     def observe(self, counts):
         task, d = self.task, counts / counts[0].sum()
-        X = np.hstack(
-            [np.einsum("hsat,sai->hi", d, task.features), -np.einsum("hsat,ti->hi", d, task.state_features)]
-        )
-        r = np.einsum("hsat,hsa->h", d, task.rewards)
-        self.X, self.r = np.concatenate([self.X, X[:, None]], axis=1), np.column_stack([self.r, r])
-        return self.policy if self.promised - r.sum() <= 3 * task.H * self.tau else None
+        here, there = np.einsum("hsat,sai->hi", d, task.features), d.sum(axis=(1, 2)) @ task.state_features
+        self.X = np.concatenate([self.X, np.hstack([here, -there])[:, None]], axis=1)
+        self.r = np.column_stack([self.r, np.einsum("hsat,hsa->h", d, task.rewards)])

@@ -30,6 +30,7 @@ class OptimisticLinear:
         self.leads = consistency_leads(self.features, self.state_features)
         self.z = np.zeros(2 * self.features.shape[2])  # (w, theta)
         self.data = np.empty((task.H, 0, len(self.z) + 1))  # for each stage and round, the means of X and r
+        self.policies: list[Array] = []
 
     def plan(self) -> Plan:
         self.z = self.choose(self.program())
@@ -48,12 +49,11 @@ class OptimisticLinear:
         z = solve(program).z
         return self.z if z is None else z
 
-    def observe(self, counts: Array) -> Array | None:
-        """Take in a round's `counts[H, S, A, S]`. Return the policy if it earned what was promised."""
-        means = self.means(counts / counts[0].sum())
-        self.data = np.concatenate([self.data, means[:, None]], axis=1)
-        promised = self.state_features[self.task.start] @ np.split(self.z, 2)[1]
-        return self.policy if promised - means[:, -1].sum() <= 3 * self.task.H * self.tau else None
+    def observe(self, counts: Array) -> Array:
+        """Take in a round's `counts[H, S, A, S]`, and return the policy with the best mean return so far."""
+        self.data = np.concatenate([self.data, self.means(counts / counts[0].sum())[:, None]], axis=1)
+        self.policies.append(self.policy)
+        return self.policies[self.data[..., -1].sum(axis=0).argmax()]
 
     def means(self, frequencies: Floats) -> Floats:
         """`[H, 2d + 1]`: at each stage the means of phi(s, a), -phi(s') and r."""

@@ -69,7 +69,7 @@ def solve(program: Program) -> Solution:
     while queue:
         *_, bound, tight = heapq.heappop(queue)
         if bound > value + GAP:
-            z, certified = _relax(program, tight)
+            z, certified = relax(program, tight)
             bound, nodes = min(bound, certified), nodes + 1
             if program.excess(z) <= FEASIBILITY and program.objective @ z > value:
                 best, value = z, float(program.objective @ z)
@@ -91,7 +91,7 @@ def _branches(program: Program, z: Floats, tight: Bools) -> Iterator[Bools]:
         yield child
 
 
-def _relax(program: Program, tight: Bools) -> tuple[Floats, float]:
+def relax(program: Program, tight: Bools) -> tuple[Floats, float]:
     """A point and a certified upper bound for the cone program in which the `tight` leads are zero."""
     import clarabel
     from scipy.sparse import csc_matrix

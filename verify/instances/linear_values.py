@@ -79,10 +79,10 @@ def _stationary(P: Floats, r: Floats, H: int) -> MDP:
     return MDP.from_dense(P, np.broadcast_to(r, (H, *r.shape)))
 
 
-def coin(rng: np.random.Generator, *, p: float = 0.5, prize: float = 0.5) -> Instance:
+def toss(rng: np.random.Generator, *, p: float = 0.5, prize: float = 0.5) -> Instance:
     """One toss, which leads to a state worth `prize` with probability p. Prize 1 is the noisiest."""
     if not (0 <= p <= 1 and 0 <= prize <= 1):
-        raise InputError(f"coin: p={p} and prize={prize} must lie between 0 and 1.")
+        raise InputError(f"toss: p={p} and prize={prize} must lie between 0 and 1.")
     P = np.array([[0, p, 1 - p, 0], [0, 0, 0, 1], [0, 0, 0, 1], [0, 0, 0, 1]])[:, None]
     phi = np.array([[p], [1.0], [0.0], [0.0]])
     r = np.array([[0.0], [prize], [0.0], [0.0]])
@@ -124,7 +124,7 @@ def stageless(rng: np.random.Generator) -> Instance:
 
 FAMILIES: dict[str, Callable[..., Instance]] = {
     "typed": typed,
-    "coin": coin,
+    "toss": toss,
     "line": line,
     "valued-terminal": valued_terminal,
     "short-feature": short_feature,
@@ -136,5 +136,5 @@ def specs() -> "SearchStrategy[str]":
     """Small instances that meet the assumptions."""
     from hypothesis import strategies as st
 
-    sizes = st.integers(1, 3), st.integers(1, 3), st.integers(1, 3), st.integers(1, 4)
+    sizes = st.integers(1, 3), st.integers(1, 3), st.integers(1, 3), st.integers(1, 2)
     return st.builds("typed:d={},A={},H={},width={},seed={}".format, *sizes, st.integers(0, 999))

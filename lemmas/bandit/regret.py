@@ -1,0 +1,127 @@
+"""The third ingredient, and Theorem 2 itself. The bounds hold after every round, and not only the last."""
+
+from functools import partial
+
+import numpy as np
+from verify.lemmas.bandit import ucb_runs
+from verify.lemmas.bandit.algorithm import greedy_choice
+from verify.lemmas.bandit.concentration import concentration, sharp_concentration
+from verify.lemmas.bandit.optimism import chosen_optimism
+
+from verify import Lemma, Runs, Wrong, chain, real, running_sum, select, sqrt, sum_over, sum_stages
+from verify.claims.terms import Term
+from verify.quantities import A, N, delta, gap, k, r, regret, visited
+from verify.quantities.bandit import ell, index, radius, worst_gap
+
+result = partial(Lemma, source="Lecture 11, Theorem 2", over=ucb_runs)
+step = partial(result, part_of="ucb-regret")
+pulled_before = visited(N) >= 1
+
+
+def total(x: Term, first_pull: int) -> Term:
+    """The sum of `x` at the arms pulled so far, where an arm's first pull counts as `first_pull`."""
+    return running_sum(sum_stages(select(pulled_before, visited(x), first_pull)))
+
+
+round_regret = step(
+    "ucb-round-regret",
+    chain(gap, visited(index - r), 2 * visited(radius)),
+    title="A round's regret is at most twice the bonus of the arm that is pulled",
+    where=pulled_before,
+    trivial=worst_gap,
+    given=[concentration, greedy_choice],
+    rests_on=[chosen_optimism],
+    wrong=Wrong("the bonus once", statement=visited(index - r) <= visited(radius)),
+)
+
+sharp_round_regret = step(
+    "ucb-round-regret-sharp",
+    gap <= 3 / 2 * visited(radius),
+    title="With the sharp radius, one and a half times the bonus",
+    where=pulled_before,
+    trivial=worst_gap,
+    given=[sharp_concentration, greedy_choice],
+    rests_on=[chosen_optimism],
+    wrong=Wrong("three quarters of the bonus", statement=gap <= 3 / 4 * visited(radius)),
+)
+
+inverse_roots = total(1 / sqrt(N), 0)
+roots = sum_over(sqrt(N), "stage", "state", "action")
+
+counting = step(
+    "ucb-counting",
+    chain(inverse_roots, 2 * roots, 2 * sqrt(A * (k + 1))),
+    title="First pulls aside, the inverse roots of the counts sum to at most 2 sqrt(AK): arm by arm, then in all",
+    role="guarantee",
+    trivial=k + 1,
+    wrong=Wrong("1.98 in place of 2", statement=inverse_roots <= 1.98 * roots),
+)
+
+counting_printed = result(
+    "ucb-counting-printed",
+    running_sum(sum_stages(visited(1 / sqrt(N)))) <= 2 * sqrt(A * (k + 1)),
+    title="The same sum with the first pulls in it",
+    over=Runs("ucb", mdp="bandit:A=2,gap=0.5,seed=0", episodes=2),
+    repaired_by=counting,
+    note="An edge case: N is 0 at an arm's first pull. Those rounds cost at most 1 each, which the theorem allows.",
+)
+
+root = sqrt(A * (k + 1) * ell)
+bound = 2 * A + 8 * root
+sketched_bound = A + 4 * sqrt(2) * root
+sharp_bound = A - 1 + 3 / sqrt(2) * sqrt((A - 1) * (k + 1) * ell)
+stages = [
+    ("measured regret", regret),
+    ("optimism", total(index - r, 1)),
+    ("concentration", total(2 * radius, 1)),
+    ("counting", sketched_bound),
+]
+
+sketched_regret = step(
+    "ucb-regret-sketch",
+    chain(regret, total(2 * radius, 1), sketched_bound),
+    title="The three ingredients give A + 4 sqrt(2 A K ln(2KA / delta))",
+    trivial=worst_gap * (k + 1),
+    given=[concentration, greedy_choice],
+    rests_on=[round_regret, counting],
+    waterfall=stages,
+    wrong=Wrong("5 in place of 4 sqrt(2)", statement=total(2 * radius, 1) <= A + 5 * root),
+)
+
+arms = real(1, np.inf, symbol="A")
+product = real(0, np.inf, symbol=r"K \ell")
+sharp_form = arms - 1 + 3 / sqrt(2) * sqrt((arms - 1) * product)
+sketched_form = arms + 4 * sqrt(2) * sqrt(arms * product)
+
+constants = step(
+    "ucb-constants",
+    chain(sharp_form, sketched_form, 2 * arms + 8 * sqrt(arms * product)),
+    title="The sharp bound implies the sketched one, and that the printed one",
+    over=(),
+    prove=True,
+    wrong=Wrong("5.6 in place of 8", statement=sketched_form <= 2 * arms + 5.6 * sqrt(arms * product)),
+)
+
+ucb_regret = result(
+    "ucb-regret",
+    regret <= bound,
+    title="UCB's regret is at most 2A + 8 sqrt(A K ln(2KA / delta))",
+    trivial=worst_gap * (k + 1),
+    given=[concentration, greedy_choice],
+    fails_at_most=delta,
+    rests_on=[sketched_regret, constants],
+    waterfall=[*stages, ("the printed constants", bound)],
+    wrong=Wrong("1/8 in place of 8", statement=regret <= 2 * A + root / 8),
+)
+
+sharp_regret = step(
+    "ucb-regret-sharp",
+    regret <= sharp_bound,
+    title="Only the worse arms cost anything, and 3 / sqrt(2) can stand for 8",
+    trivial=worst_gap * (k + 1),
+    given=[sharp_concentration, greedy_choice],
+    fails_at_most=delta,
+    rests_on=[sharp_round_regret],
+    waterfall=[("measured regret", regret), ("each worse arm's last pull", sharp_bound)],
+    wrong=Wrong("a fifth of it", statement=regret <= sharp_bound / 5),
+)

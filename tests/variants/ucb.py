@@ -1,0 +1,60 @@
+"""Ways to write UCB that its proof still covers."""
+
+import numpy as np
+
+from verify.agent import Plan
+
+
+class RandomTies:
+    """Keeps running means, and draws among the arms with the largest index."""
+
+    family = "ucb"
+    dtype = np.float64
+    unpulled = np.inf
+
+    def __init__(self, task):
+        self.task, self.pulls, self.means = task, np.zeros(task.A, self.dtype), np.zeros(task.A, self.dtype)
+        self.log = self.dtype(np.log(2 * task.K * task.A / task.delta))
+
+    def plan(self):
+        bonus = np.where(self.pulls > 0, np.sqrt(2 * self.log / np.maximum(self.pulls, 1)), self.unpulled)
+        Q = self.means + bonus
+        arm = self.choose(Q)
+        return Plan(np.full((1, 1), arm), Q[None, None, arm], Q[None, None], bonus[None, None])
+
+    def choose(self, Q):
+        best = np.flatnonzero(Q == Q.max())
+        return best[int(self.task.rng.random() * len(best))]
+
+    def observe(self, states, actions, rewards):
+        arm = actions[0]
+        self.pulls[arm] += 1
+        self.means[arm] += (self.dtype(rewards[0]) - self.means[arm]) / self.pulls[arm]
+
+
+class SinglePrecision(RandomTies):
+    """All in float32."""
+
+    dtype = np.float32
+
+
+class EachArmFirst(RandomTies):
+    """Pulls each arm once, from the last down, and until then shows a finite index for it."""
+
+    unpulled = 1e6
+
+    def choose(self, Q):
+        return Q.argmax() if self.pulls.all() else np.flatnonzero(self.pulls == 0)[-1]
+
+
+class OnlyPolicyAndValue(EachArmFirst):
+    """Shows no indices, and caps its value at 1, which is also what an unpulled arm is worth to it."""
+
+    unpulled = 1.0
+
+    def plan(self):
+        plan = super().plan()
+        return Plan(plan.policy, np.minimum(plan.V, 1))
+
+
+VARIANTS = [RandomTies, SinglePrecision, EachArmFirst, OnlyPolicyAndValue]
