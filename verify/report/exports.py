@@ -1,0 +1,61 @@
+"""The slack table as CSV, and the figures as files."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from verify.results import Results
+from verify.storage import write_text
+
+COLUMNS = (
+    *("id", "source", "title", "part_of", "role", "kind", "erratum", "verdict", "runs", "failed_runs"),
+    *("checks", "live_checks", "live_share", "violations", "min_slack", "max_ratio", "max_residual"),
+    *("constant", "best_constant", "command"),
+)
+_SEAL = "<!-- lemmacheck figure {} -->\n"
+
+
+def slack_table(results: Results) -> str:
+    buffer = io.StringIO()
+    rows = ([_cell(getattr(lemma, column)) for column in COLUMNS] for lemma in results.lemmas)
+    csv.writer(buffer).writerows([COLUMNS, *rows])
+    return buffer.getvalue()
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
+
+
+def write_figures(figures: Mapping[str, str], folder: Path) -> None:
+    """Write SVG files by name, and remove those of earlier reports.
+
+    Each ends with a digest of its name and content, so a file that the user made, renamed or edited is kept.
+    """
+    for path in folder.glob("*.svg"):
+        if path.name not in figures and _is_ours(path):
+            path.unlink(missing_ok=True)
+    for name, svg in figures.items():
+        sealed = _sealed(name, svg)
+        if _read(folder / name) != sealed:
+            write_text(folder / name, sealed)
+
+
+def _sealed(name: str, svg: str) -> str:
+    return svg + _SEAL.format(hashlib.sha256((name + svg).encode(errors="replace")).hexdigest()[:16])
+
+
+def _is_ours(path: Path) -> bool:
+    content = _read(path)
+    return content == _sealed(path.name, content[: -len(_sealed("", ""))])
+
+
+def _read(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            return path.read_bytes().decode()
+    return ""

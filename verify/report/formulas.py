@@ -1,0 +1,104 @@
+"""Formulas as inline SVG. A page holds each glyph once, and the user's cache keeps what has been typeset."""
+
+import os
+import re
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+from markupsafe import Markup
+
+from verify.errors import InputError
+from verify.report.svg import Shared, joined, tag
+from verify.storage import Record, read_record, write_text
+
+SIZE = 12  # units to the em: the size at which ziamath gives its outlines
+_FORMAT = 1
+_KEPT = 3000  # formulas in the cache; the oldest go first
+_LONG = 110  # characters of LaTeX, beyond which a side may also break at its sums
+_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|.", re.DOTALL)
+_OPENS, _CLOSES = {"{", "(", "[", r"\left", r"\begin"}, {"}", ")", "]", r"\right", r"\end"}
+
+
+class Outline(Record):
+    box: tuple[float, float, float, float]  # left, top, width, height; the baseline is at 0
+    glyphs: list[tuple[str, int, float, float]]  # name, size in percent, origin
+    rules: list[tuple[float, float, float, float]]
+
+
+class _Cache(Record):
+    format: int = _FORMAT
+    paths: dict[str, str] = {}
+    outlines: dict[str, Outline | None] = {}
+
+
+class Formulas:
+    def __init__(self, shared: Shared):
+        folder = Path(os.environ.get("LEMMACHECK_CACHE") or platformdirs.user_cache_dir("lemmacheck"))
+        self._file = folder / f"formulas-{_FORMAT}-{version('ziamath')}.json"
+        self._shared, self._cache, self._grown = shared, _Cache(), False
+        self._ids: dict[tuple[str, int], str] = {}
+        with suppress(InputError):
+            self._cache = read_record(_Cache, self._file, _FORMAT, "cache")
+
+    def __call__(self, latex: str, text: str = "") -> Markup:
+        """`latex` in pieces between which a line may break or, where it cannot be typeset, `text`."""
+        outlines = [self._outline(piece) for piece in pieces(latex)]
+        if not outlines or None in outlines:
+            return tag("code", text or latex, class_="untypeset")
+        drawn = [self._drawn(outline) for outline in outlines if outline]
+        return tag("span", *drawn, class_="math", role="img", aria_label=text or latex)
+
+    def save(self) -> None:
+        """Keep the new formulas for the next report. Without a writable cache they are typeset again."""
+        if self._grown:
+            self._cache.outlines = dict(list(self._cache.outlines.items())[-_KEPT:])
+            with suppress(InputError, OSError, ValueError):
+                write_text(self._file, self._cache.model_dump_json())
+
+    def _outline(self, latex: str) -> Outline | None:
+        if latex not in self._cache.outlines:
+            from verify.report.typesetter import typeset
+
+            self._cache.outlines[latex], self._grown = typeset(latex, self._cache.paths), True
+        return self._cache.outlines[latex]
+
+    def _drawn(self, outline: Outline) -> Markup:
+        _, top, width, height = outline.box
+        glyphs = (tag("use", href=self._glyph(name, size), x=x, y=y) for name, size, x, y in outline.glyphs)
+        rules = "".join(f"M{x:g} {y:g}h{w:g}v{h:g}h{-w:g}z" for x, y, w, h in outline.rules)
+        return tag(
+            "svg",
+            joined(glyphs),
+            tag("path", d=rules) if rules else "",
+            viewBox=" ".join(f"{x:g}" for x in outline.box),
+            style=f"width:{width / SIZE:.2f}em;vertical-align:{-(top + height) / SIZE:.2f}em",
+        )
+
+    def _glyph(self, name: str, size: int) -> str:
+        if (name, size) not in self._ids:
+            full = None if size == 100 else self._glyph(name, 100)
+            id = self._ids[name, size] = f"g{len(self._ids)}"
+            if full is None:
+                self._shared[id] = tag("path", id=id, d=self._cache.paths.get(name, ""))
+            else:
+                self._shared[id] = tag("use", id=id, href=full, transform=f"scale({size / 100})")
+        return f"#{self._ids[name, size]}"
+
+
+def pieces(latex: str) -> list[str]:
+    """A formula cut at its outermost relations, and a long side at its outermost sums too."""
+    sides = _cut(latex, {r"\le", "="})
+    return [part for side in sides for part in (_cut(side, {"+"}) if len(side) > _LONG else [side])]
+
+
+def _cut(latex: str, signs: set[str]) -> list[str]:
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(latex):
+        depth += (token in _OPENS) - (token in _CLOSES)
+        if depth == 0 and token in signs and not parts[-1].endswith(("^", "_", r"\not")):
+            parts += [token, ""]
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts if part.strip()]
