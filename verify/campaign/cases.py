@@ -139,7 +139,7 @@ def _add_family(
     if mdp is None:
         for batch in (family.fast if subject.fast else family.plain)[settings.profile]:
             campaign.cases += _batch(batch, subject, entries, settings)
-        episodes = settings.episodes or family.hunt_episodes
+        episodes = settings.episodes or subject.affordable(family.hunt_episodes)
         campaign.hunts.append(
             Case(subject, "", min(episodes, family.hunt_episodes), settings.delta, settings.seed, entries)
         )

@@ -31,6 +31,7 @@ class Subject:
     home: "type | Source | _Pickled"
     settings: dict[str, Any] = field(default_factory=dict)
     blind: bool = False  # only its policy and V are looked at
+    as_plain: bool = False  # it gets the runs of a plain agent even if it is compiled, to be compared with one
 
     @classmethod
     def of(cls, algorithm: "str | type | Subject") -> "Subject":
@@ -69,7 +70,11 @@ class Subject:
 
     @property
     def fast(self) -> bool:
-        return self.built_in or is_compiled(self.agent)
+        return not self.as_plain and (self.built_in or is_compiled(self.agent))
+
+    def affordable(self, episodes: int) -> int:
+        """A slow agent may cap the length of its default runs with `max_episodes`."""
+        return min(episodes, int(getattr(self.agent, "max_episodes", episodes)))
 
     @property
     def stationary(self) -> bool:
@@ -97,6 +102,8 @@ class Subject:
         for method in ("plan", "observe"):
             if not callable(getattr(agent, method, None)):
                 raise InputError(f"{self.base}: the class has no method `{method}`. An agent needs one.")
+        if not (isinstance(most := getattr(agent, "max_episodes", 1), int | float) and 1 <= most < math.inf):
+            raise InputError(f"{self.base}: `max_episodes` is {most!r}. Give a whole number from 1 up.")
         parameters = list(inspect.signature(agent).parameters.values())[1:]
         known = {p.name: p.default for p in parameters} | dict(suite(family).settings)
         for name, value in self.settings.items():

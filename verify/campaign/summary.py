@@ -119,8 +119,8 @@ def _group(members: Sequence[Observed]) -> Group:
     if case is not None:
         group.algorithm, group.episodes = case.subject.name, case.episodes
         planned = [seen for seen in members if seen.case and not seen.case.stop_after]
-        sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE_ROWS)) for seen in planned]
-        group.mean_slacks = [float(total / rows) if rows else None for total, rows in sums]
+        sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE)) for seen in planned]
+        group.mean_slacks = [float(total / live) if live else None for total, live in sums]
     return group
 
 
@@ -141,7 +141,7 @@ def _curves(counted: Sequence[Observed]) -> list[Curve]:
         if seen.outcome.tallies[0].axes[:1] == ("episode",) and seen.count(tally.CHECKS)
     ]
     ranked = sorted(
-        long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE_ROWS), -s.count(tally.ROWS))
+        long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS))
     )
     leaders: dict[str, Observed] = {}
     for seen in ranked:
