@@ -240,7 +240,7 @@ def _transition(f: Floats, mdp: MDP, rows: int, at: Cells) -> Floats:
     return out.reshape(len(out), mdp.H, *at.shape)
 
 
-def _arrived(f: Floats, states: Ints) -> Any:
+def _arrived(f: Floats, states: Ints) -> Floats:
     out = np.empty((len(states), f.shape[1], 1))
     _take_each(f, states[:, :-1, None].astype(np.int32), out)
     shifted = np.roll(out, -1)[:, :, 0]
