@@ -62,10 +62,14 @@ class Group(Tally):
     runs: int = 0
     failed_runs: int = 0
     mean_slacks: list[float | None] = []  # one for each run in order, so that two campaigns pair up
+    first: Sighting | None = None  # its earliest violation
 
 
 class Histogram(Record):
-    """Each episode's smallest live slack. `counts[i]` lie between `edges[i]` and `edges[i + 1]`."""
+    """The slack of the live checks. `counts[i]` lie between `edges[i]` and `edges[i + 1]`.
+
+    Past a run's first 20,000 live checks, the counts are estimated from every 127th check.
+    """
 
     edges: list[float] = []  # powers of two
     counts: list[int] = []
@@ -136,6 +140,8 @@ class LemmaResult(Tally):
     latex: list[str] = []  # the statement, a formula for each relation or chain
     text: list[str] = []
     definitions: list[str] = []  # LaTeX for the names that the statement uses, such as L
+    ranges: list[str] = []  # LaTeX for the range of each input that the statement names
+    notation: dict[str, str] = {}  # what its other symbols mean, by their LaTeX
     conditions: list[str] = []  # assumptions, in plain text
     given: list[str] = []  # ids of the events on which it is claimed
     rests_on: list[str] = []  # ids: the edges of the proof graph
@@ -180,6 +186,7 @@ class Regret(Record):
 
     algorithm: str
     family: str  # of the algorithm
+    stationary: bool = False  # whether it got the stationary form of the instances
     label: str  # as in Group
     episodes: int
     totals: list[float]  # one for each run in order
@@ -212,7 +219,9 @@ class Provenance(Record):
 class Finding(Record):
     """One line of the gate's diff."""
 
-    kind: Literal["violation", "lost", "slack", "regret", "accepted", "stale", "improved", "new", "error"]
+    kind: Literal[
+        "violation", "lost", "slack", "regret", "accepted", "stale", "improved", "new", "error", "note"
+    ]
     subject: str  # a lemma's id, or an algorithm and instance
     message: str
     fails: bool
@@ -225,6 +234,7 @@ class GateResult(Record):
     passed: bool
     compared: int  # verdicts and paired series
     false_alarm_rate: float
+    updated: bool = False  # the baseline was written from these results
     findings: list[Finding] = []
 
 
@@ -242,6 +252,7 @@ class Bug(Record):
     description: str
     caught: list[Catch] = []  # with every field of the plan exposed
     caught_blind: list[Catch] = []  # with only the policy and V
+    regressed_blind: list[str] = []  # then, where slack or regret is worse than the built-in's
 
 
 class Power(Record):
@@ -310,9 +321,8 @@ class Results(Record):
     @property
     def exit_status(self) -> int:
         """0 when all is as expected, 1 on a violation or regression, 3 when something went untested."""
-        if self.gate is not None:
-            return 0 if self.gate.passed else 1
-        if any(lemma.failed for lemma in self.lemmas):
+        passed = self.gate.passed if self.gate else not any(lemma.failed for lemma in self.lemmas)
+        if not passed or (self.power and not all(bug.caught for bug in self.power.bugs)):
             return 1
         return 3 if not self.complete or any(lemma.untested for lemma in self.lemmas) else 0
 

@@ -164,7 +164,8 @@ def _add_family(
         * min(1, _SMALL / instance.mdp.r.size)
         / (1 if subject.fast else _PLAIN_SLOWDOWN)
     )
-    episodes = settings.episodes or min(family.most_by_default, max(100, int(float(f"{default:.1g}"))))
+    rounded = min(family.most_by_default, max(100, int(float(f"{default:.1g}"))))
+    episodes = settings.episodes or subject.affordable(rounded)
     first = Case(subject, mdp, episodes, settings.delta, settings.seed, entries, label=settings.mdp or "")
     campaign.cases += [first, *(first.again(run) for run in range(1, settings.runs or 1))]
 
@@ -175,7 +176,7 @@ def _batch(batch: Batch, subject: Subject, entries: tuple[Entry, ...], settings:
         Case(
             subject,
             batch.mdp,
-            settings.episodes or batch.episodes,
+            settings.episodes or subject.affordable(batch.episodes),
             settings.delta,
             derive(settings.seed, "noise", key),
             entries,

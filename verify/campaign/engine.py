@@ -1,7 +1,7 @@
 """Runs a campaign from start to end. Every front calls this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.campaign import hunt, points
+from verify.campaign import hunt, points, witnesses
 from verify.campaign.cases import Case, plan
 from verify.campaign.catalogue import Entry, select
 from verify.campaign.observed import Observed, command
@@ -40,9 +40,10 @@ def run(
     out: Path | None = None,
     explore: bool = True,
     despite_assumptions: bool = False,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
 ) -> Results:
     """`entries`, `subject` and `instance` stand in for the settings that name them. Witnesses are kept in
-    `out`. Without `explore`, Hypothesis neither hunts nor shrinks.
+    `out`. Without `explore`, Hypothesis neither hunts nor shrinks. `ranges` replace those of inputs, by name.
     """
     validate(settings)
     if subject is None and settings.algorithm is not None:
@@ -54,7 +55,7 @@ def run(
     if not explore:
         engine.campaign.hunts = []
     try:
-        engine.first_pass()
+        engine.first_pass(points.Options(explore, despite_assumptions, ranges or {}))
         if settings.runs is None:
             engine.further_runs()
         if explore:
@@ -113,14 +114,14 @@ class _Engine:
         self.shrunk: dict[str, Observed] = {}
         self.seconds = 0.0
 
-    def first_pass(self) -> None:
+    def first_pass(self, options: points.Options) -> None:
         campaign, examples = self.campaign, hunt.EXAMPLES[self.settings.profile]
         others = [
-            Job(partial(_quietly, partial(points.examine, entry, self.settings, self.out)), 0.1)
+            Job(partial(_quietly, partial(points.examine, entry, self.settings, self.out, options)), 0.1)
             for entry in campaign.on_inputs
         ]
         others += [
-            Job(partial(_quietly, partial(hunt.hunt, case, examples)), examples * _estimate(case))
+            Job(partial(_quietly, partial(hunt.hunt, case, examples, self.out)), examples * _estimate(case))
             for case in campaign.hunts
         ]
 
@@ -215,7 +216,8 @@ class _Engine:
         result, settings = summarise(entry, observed, trial), self.settings
         result.reason = self.campaign.skipped.get(entry.id, result.reason) if not observed else result.reason
         result.command = command(entry, settings)
-        as_shipped = self.subject is None or (self.subject.built_in and not self.subject.settings)
+        subject = self.subject
+        as_shipped = subject is None or (subject.built_in and subject.fast and not subject.settings)
         by_default = as_shipped and not (settings.mdp or settings.episodes or settings.runs)
         excused = settings.profile == "quick" and bool(entry.lemma.waterfall)  # a regret theorem
         result.required = entry.named or entry.lemma.required or (by_default and not excused)
@@ -223,6 +225,8 @@ class _Engine:
             result.violation.smallest = earliest(entry, [self.shrunk[entry.id]])[1]
         if entry.id in self.examined:
             self.examined[entry.id].amend(result, self.out)
+        if self.out is not None and result.verdict == "violated" and (not trial or trial.refuted_on_events):
+            witnesses.keep_runs(entry, result, settings.delta, self.out)
         return result
 
     def _regrets(self) -> list[Regret]:
@@ -239,6 +243,7 @@ def _regret(members: Sequence[tuple[Case, Played]]) -> Regret:
     return Regret(
         algorithm=case.subject.name,
         family=case.subject.family,
+        stationary=case.subject.stationary,
         label=case.label,
         episodes=case.episodes,
         totals=[played.regret[-1] for _, played in members],

@@ -39,7 +39,7 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
     if result.max_ratio is not None:
         result.constant = lemma.leading_constant
         result.best_constant = result.constant * result.max_ratio
-    result.groups, result.histogram = _groups(checked), _histogram(counted)
+    result.groups, result.histogram = _groups(entry, checked), _histogram(counted)
     result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
     result.tightest = _tightest(entry, counted)
     result.violation = _violation(entry, checked)
@@ -100,14 +100,14 @@ def _totals(checked: Sequence[Observed], counted: Sequence[Observed], link: int)
     }
 
 
-def _groups(checked: Sequence[Observed]) -> list[Group]:
+def _groups(entry: Entry, checked: Sequence[Observed]) -> list[Group]:
     members: dict[Any, list[Observed]] = {}
     for seen in checked:
         members.setdefault(seen.case.group if seen.case else seen.label, []).append(seen)
-    return [_group(group) for group in members.values()]
+    return [_group(entry, group) for group in members.values()]
 
 
-def _group(members: Sequence[Observed]) -> Group:
+def _group(entry: Entry, members: Sequence[Observed]) -> Group:
     first, case = members[0], members[0].case
     group = Group(
         label=first.label + (" (fresh runs)" if case and case.fresh else ""),
@@ -118,6 +118,7 @@ def _group(members: Sequence[Observed]) -> Group:
     )
     if case is not None:
         group.algorithm, group.episodes = case.subject.name, case.episodes
+        group.first = earliest(entry, members)[1] if group.failed_runs else None
         planned = [seen for seen in members if seen.case and not seen.case.stop_after]
         sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE)) for seen in planned]
         group.mean_slacks = [float(total / live) if live else None for total, live in sums]
@@ -140,9 +141,7 @@ def _curves(counted: Sequence[Observed]) -> list[Curve]:
         for seen in counted
         if seen.outcome.tallies[0].axes[:1] == ("episode",) and seen.count(tally.CHECKS)
     ]
-    ranked = sorted(
-        long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS))
-    )
+    ranked = sorted(long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS)))
     leaders: dict[str, Observed] = {}
     for seen in ranked:
         leaders.setdefault(seen.label, seen)
