@@ -45,7 +45,7 @@ def _extremal() -> Iterator[Point]:
         for weight in (1.0, 0.3979, 0.25):
             yield _sequence(np.eye(size), weight)
         yield _sequence(np.tile(np.eye(size), (200 // size, 1)), 1.0)
-    angle = math.acos(0.3)  # three vectors that beat cycling through a basis
+    angle = math.acos((3 - 5**0.5) / 2)  # three vectors that beat cycling through a basis
     yield _sequence(
         [[1, 0], [math.cos(angle), math.sin(angle)], [-math.sin(angle / 2), math.cos(angle / 2)]], 1.0
     )
