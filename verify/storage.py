@@ -67,15 +67,19 @@ def ensure_writable(folder: Path) -> None:
         raise InputError(f"{folder}: cannot write to this folder: {cause}. Choose another.") from None
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace `path` in one step: a reader, a crash or a second writer sees the old file or the new."""
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+    """Replace `path` in one step: a reader, a crash or a second writer sees the old file or the new.
+
+    Without `durable` it does not wait for the disk, which suits many small files that can be made again.
+    """
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     ensure_writable(path.parent)
     try:
         with draft.open("w", encoding="utf-8", newline="") as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
         raise InputError(

@@ -1,14 +1,19 @@
 """A lemma's entry in the results before anything has run: what it states, and where it comes from."""
 
+import inspect
+
 from verify.campaign.catalogue import topic
 from verify.claims import printing
+from verify.claims.inputs import Variable
 from verify.claims.lemma import Assumption, Chain, Lemma
+from verify.claims.quantity import Quantity
 from verify.claims.terms import Term, term
 from verify.results import LemmaResult
 
 
 def describe(lemma: Lemma) -> LemmaResult:
     named = printing.definitions(*lemma.links)
+    leaves = {id(x): x for link in lemma.links for x in link.walk() if isinstance(x, Quantity)}.values()
     return LemmaResult(
         id=lemma.id,
         source=lemma.source,
@@ -22,6 +27,8 @@ def describe(lemma: Lemma) -> LemmaResult:
         latex=[r" \le ".join(map(printing.latex, _sides(part))) for part in lemma.parts],
         text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
         definitions=[f"{printing.latex(x)} = {printing.latex(x.args[0])}" for x in named],
+        ranges=[_range(x) for x in leaves if isinstance(x, Variable) and x.kind in ("real", "integer")],
+        notation={printing.latex(x): meaning for x in leaves if (meaning := _meaning(x))},
         conditions=_conditions(lemma),
         given=[event.id for event in lemma.given],
         rests_on=[earlier.id for earlier in lemma.rests_on],
@@ -33,6 +40,19 @@ def describe(lemma: Lemma) -> LemmaResult:
 
 def _sides(part: Term | Chain) -> tuple[Term, ...]:
     return part.sides if isinstance(part, Chain) else (part,)
+
+
+def _range(x: Variable) -> str:
+    symbol, low, high = map(printing.latex, (x, x.low, x.high))
+    if x.whole:
+        return rf"{symbol} \in \{{{low}, \ldots, {high}\}}"
+    return rf"{symbol} \in [{low}, {high}]"
+
+
+def _meaning(x: Quantity) -> str:
+    """The first paragraph of its docstring."""
+    doc = inspect.getdoc(x.function) if x.function else None
+    return " ".join((doc or "").partition("\n\n")[0].split())
 
 
 def _conditions(lemma: Lemma) -> list[str]:

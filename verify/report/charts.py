@@ -90,9 +90,9 @@ def failure_rate(lemma: LemmaResult, test: Probability) -> Figure | None:
     parts: list[Markup] = []
     for i, (value, label, style) in enumerate(rows):
         bar = rect(14, 40 + 41 * i, max(x(value) - 14, 1), 14, style if value > 0 else "allowed")
-        parts += [text(14, 35 + 41 * i, label, "ink halo"), bar]
-    limit = lines([[(x(test.claimed), _TOP), (x(test.claimed), _BOTTOM)]], "limit")
-    body = joined([limit, *parts, plot.x_axis(x, _BOTTOM, "probability that a run fails")])
+        parts += [text(14, 35 + 41 * i, label, "ink"), bar]
+    limit = lines(([(x(test.claimed), y), (x(test.claimed), y + 22)] for y in (38, 79, 120)), "limit")
+    body = joined([*parts, limit, plot.x_axis(x, _BOTTOM, "probability that a run fails")])
     return Figure("Failure rate against the probability allowed", WIDTH, _BOTTOM + 36, body)
 
 

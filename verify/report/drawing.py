@@ -23,11 +23,11 @@ class _Layout:
 
     @property
     def column(self) -> float:
-        return min(130, 300 / (self.H - 0.6))
+        return min(150, 300 / (self.H - 0.6))
 
     @property
     def row(self) -> float:
-        return max(30, _FAN * self.A + 10)
+        return max(34, _FAN * self.A + 14)
 
     @property
     def reach(self) -> float:

@@ -42,7 +42,7 @@ def write_figures(figures: Mapping[str, str], folder: Path) -> None:
     for name, svg in figures.items():
         sealed = _sealed(name, svg)
         if _read(folder / name) != sealed:
-            write_text(folder / name, sealed)
+            write_text(folder / name, sealed, durable=False)
 
 
 def _sealed(name: str, svg: str) -> str:

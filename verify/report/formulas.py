@@ -14,10 +14,13 @@ from verify.report.svg import Shared, joined, tag
 from verify.storage import Record, read_record, write_text
 
 SIZE = 12  # units to the em: the size at which ziamath gives its outlines
-_FORMAT = 1
+_FORMAT = 2  # raise it when the typesetter changes
 _KEPT = 3000  # formulas in the cache; the oldest go first
 _LONG = 110  # characters of LaTeX, beyond which a side may also break at its sums
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|.", re.DOTALL)
+_NEEDLESS_SPACE = re.compile(
+    r"(?:(?<=[A-Za-z\d])|(?<=\d\})) \\, (?=\{?[A-Za-z]|\\left|\\sqrt)"
+)  # in a product
 _OPENS, _CLOSES = {"{", "(", "[", r"\left", r"\begin"}, {"}", ")", "]", r"\right", r"\end"}
 
 
@@ -89,7 +92,7 @@ class Formulas:
 
 def pieces(latex: str) -> list[str]:
     """A formula cut at its outermost relations, and a long side at its outermost sums too."""
-    sides = _cut(latex, {r"\le", "="})
+    sides = _cut(_NEEDLESS_SPACE.sub(" ", latex), {r"\le", "="})
     return [part for side in sides for part in (_cut(side, {"+"}) if len(side) > _LONG else [side])]
 
 

@@ -11,7 +11,7 @@ from verify.report.outline import Outline, anchor, status
 from verify.report.svg import Figure, clipped, joined, short, tag, text
 from verify.results import LemmaResult
 
-_HEIGHT, _PITCH, _GAP, _LETTER = 24, 54, 12, 6.5
+_HEIGHT, _PITCH, _GAP, _LETTER = 24, 54, 12, 5.9
 _BROADEST = 4  # lemmas in a layer
 
 
@@ -30,7 +30,7 @@ class _Node:
 
     @property
     def width(self) -> float:
-        return 16 + _LETTER * len(self.label) if self.lemma else 0
+        return 20 + _LETTER * (1.1 if self.layer == 0 else 1) * len(self.label) if self.lemma else 0
 
 
 def premises(result: LemmaResult, outline: Outline) -> dict[str, list[str]]:
@@ -56,7 +56,7 @@ def premises(result: LemmaResult, outline: Outline) -> dict[str, list[str]]:
 
 
 def _needs(lemma: LemmaResult, result: LemmaResult, outline: Outline) -> list[str]:
-    """Its premises in this graph. A folded step hands on its own, unless it failed or is cited from within."""
+    """Its premises in this graph. A folded step hands on its own, unless it failed or this proof cites it."""
     found: dict[str, None] = {}
     inside, pending, seen = outline.owner[lemma.id] == result.id, [lemma], {lemma.id}
     while pending:

@@ -23,6 +23,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return MINUS * (value < 0) + written
 
 
+def ratio(value: float | None) -> str:
+    """With the digits that show on which side of 1 it is, unless only rounding sets it apart."""
+    return next((number(value, n) for n in range(3, 8) if number(value, n) != "1"), "1")
+
+
 def power(exponent: int) -> str:
     return "10" + str(exponent).translate(_RAISED)
 

@@ -10,11 +10,11 @@ import jinja2
 from markupsafe import Markup
 
 from verify import terminal
-from verify.report import charts, drawing, graph, numbers, outline, power, rates, waterfall
+from verify.report import charts, drawing, graph, numbers, outline, power, prose, rates, waterfall
 from verify.report.exports import slack_table
 from verify.report.formulas import Formulas
 from verify.report.svg import Figure, Shared, joined, short, tag
-from verify.results import Results
+from verify.results import LemmaResult, Results
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML or UTF-8 bars them
@@ -61,6 +61,11 @@ def _printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def _prose(words: str, lemma: LemmaResult) -> str:
+    """The catalogue's words get mathematical signs. A user's stay exactly as they were written."""
+    return prose.prose(words) if lemma.topic else words
+
+
 @cache
 def _asset(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
@@ -78,6 +83,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"number": numbers.number, "counted": numbers.count, "anchor": outline.anchor}
     environment.filters["percent"] = lambda x: terminal.percent(x) if numbers.finite(x) else numbers.DASH
+    environment.filters |= {"ratio": numbers.ratio, "command": prose.command, "prose": _prose}
     environment.tests["finite"] = numbers.finite
     environment.globals |= {"charts": charts, "drawing": drawing, "graph": graph, "rates": rates}
     environment.globals |= {"waterfall": waterfall, "power": power, "asset": _asset, "sides": numbers.sides}

@@ -1,4 +1,4 @@
-"""Axes, and a line chart on them. Charts are as narrow as a phone, so that their text is never scaled down."""
+"""Axes, and a line chart on them. Charts are as narrow as a phone, so their text keeps its size."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -50,7 +50,7 @@ class Scale:
             return [(value, number(value, 6)) for value in values if value > 0]
         step, plain = math.ceil((last - first + 1) / (most + 1)), first >= -2 and last <= 3
         exponents = [n for n in range(first, last + 1) if n % step == 0]
-        return [(10.0**n, number(10.0**n) if plain or n == 0 else power(n)) for n in exponents]
+        return [(10.0**n, number(10.0**n) if plain or n in (0, 1) else power(n)) for n in exponents]
 
 
 def _position(value: float, log: bool) -> float:

@@ -47,6 +47,9 @@ def _mathml(latex: str) -> Element:
     root = fromstring(unescape(tex2mml(latex)))
     for operator in root.iterfind(".//{*}mo"):
         operator.attrib.setdefault("stretchy", "false")
+    for base, accent in root.iterfind(".//{*}mover"):
+        if accent.text == "\N{COMBINING CIRCUMFLEX ACCENT}" and len("".join(base.itertext())) == 1:
+            accent.text = "\N{MODIFIER LETTER CIRCUMFLEX ACCENT}"  # the other is twice as wide as a letter
     return root
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from verify.report import plot, rates
-from verify.report.numbers import TIMES, count, finite, number
+from verify.report.numbers import TIMES, count, finite, number, ratio
 from verify.report.svg import Figure, clipped, joined, lines, rect, text
 from verify.results import LemmaResult, Regret, Waterfall
 
@@ -28,7 +28,7 @@ class Loss:
 
     def __str__(self) -> str:
         if self.factor:
-            return TIMES + number(self.size, 4 if 0.995 < self.size < 1.005 else 3)
+            return TIMES + ratio(self.size)
         return "+" * (self.size >= 0) + number(self.size)
 
 
@@ -109,5 +109,5 @@ def _against_trivial(id: str, fall: Waterfall, regrets: Sequence[Regret]) -> str
     told = f"The bound never beats the trivial one in this run: it ends {number(excess)} times above it."
     if slope is None or slope > 0.9 or excess > 1e20:
         return told
-    needed = number(fall.episodes * excess ** (1 / (1 - slope)), 1)
-    return f"{told} Growing as it does here, it would from roughly K = {needed}."
+    needed = number(float(f"{fall.episodes * excess ** (1 / (1 - slope)):.0e}"))
+    return f"{told} Growing as it does here, it would from roughly {needed} episodes on."

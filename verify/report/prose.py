@@ -1,0 +1,29 @@
+"""The plain-text mathematics of the catalogue's titles and notes, in the signs of a printed page."""
+
+import re
+
+from markupsafe import Markup, escape
+
+from verify.report.numbers import MINUS
+
+_GREEK = {"beta": "β", "delta": "δ", "eps": "ε", "lambda": "λ", "lam": "λ", "phi": "φ", "theta": "θ"}
+_SIGNS = {"&lt;=": "≤", "&gt;=": "≥", "sqrt(": "√(", " * ": "·", " - ": f" {MINUS} "}
+_WORD = re.compile(rf"(?<![\w-])({'|'.join(_GREEK)})(?![\w-])")
+_POWER = re.compile(r"\^(?:\(([^()]*)\)|(-?(?:\d+(?:\.\d+)?|[A-Za-z]+)))")
+_INDEX = re.compile(r"(?<![\w-])([A-Za-z])_(cov|BE|DE|[a-zA-Z0-9])\b")
+
+
+def prose(words: str) -> Markup:
+    marked = str(escape(words))
+    for plain, sign in _SIGNS.items():
+        marked = marked.replace(plain, sign)
+    marked = _WORD.sub(lambda word: _GREEK[word[1]], marked)
+    marked = _POWER.sub(
+        lambda power: f"<sup>{(power[1] or power[2] or '').replace('-', MINUS)}</sup>", marked
+    )
+    return Markup(_INDEX.sub(r"\1<sub>\2</sub>", marked))
+
+
+def command(words: str) -> Markup:
+    """With each option in an element of its own, so that no line breaks after its dashes."""
+    return Markup(re.sub(r"(?<= )--[a-z-]+", r"<i>\g<0></i>", str(escape(words))))
