@@ -6,6 +6,7 @@ It chooses instances, never the noise of a probability claim. Its runs feed no s
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from verify.campaign.cases import Case, derive
@@ -13,20 +14,25 @@ from verify.campaign.catalogue import Entry
 from verify.campaign.observed import Observed
 from verify.campaign.play import play
 from verify.campaign.suites import suite
+from verify.campaign.witnesses import stored_runs
 
 EXAMPLES = {"quick": 6, "standard": 25, "deep": 300}
 _SHRINK_RUNS = 80
 _SHRINK_EPISODES = {True: 1_000_000, False: 10_000}  # for a fast and for a plain agent
 
 
-def hunt(pattern: Case, examples: int) -> dict[str, Observed]:
-    """By id, the first run that refuted each lemma, among those that one run can refute."""
+def hunt(pattern: Case, examples: int, out: Path | None = None) -> dict[str, Observed]:
+    """By id, the first run that refuted each lemma, among those that one run can refute.
+
+    The witnesses that are stored in `out` are tried first.
+    """
     found: dict[str, Observed] = {}
 
     def attempt(spec: str) -> None:
-        case = replace(
-            pattern, mdp=spec, label="found by Hypothesis", seed=derive(pattern.seed, "hunt", spec)
-        )
+        seed = derive(pattern.seed, "hunt", spec)
+        check(replace(pattern, mdp=spec, label="found by Hypothesis", seed=seed))
+
+    def check(case: Case) -> None:
         played = play(case)
         for entry in case.entries:
             outcome, lemma = played.outcomes[entry.id], entry.lemma
@@ -36,12 +42,14 @@ def hunt(pattern: Case, examples: int) -> dict[str, Observed]:
             if outcome.failed and sure:
                 found.setdefault(entry.id, Observed(outcome, case.label, played.instance, True, case))
 
-    _explore(attempt, pattern, examples)
+    for case in stored_runs(pattern, out):
+        check(case)
+    explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, examples)
     return found
 
 
-class _Failed(Exception):
-    pass
+class Failed(Exception):
+    """Raised by an attempt, so that Hypothesis shrinks it."""
 
 
 def shrink(entry: Entry, violated: Observed) -> Observed | None:
@@ -59,14 +67,15 @@ def shrink(entry: Entry, violated: Observed) -> Observed | None:
             tried[spec] = Observed(played.outcomes[entry.id], spec, played.instance, True, case)
         if spec in tried and tried[spec].outcome.failed:
             smallest[:] = [tried[spec]]  # Hypothesis ends by running its smallest example again
-            raise _Failed
+            raise Failed
 
     if allowed >= 5:
-        _explore(attempt, pattern, allowed // 2)
+        explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, allowed // 2)
     return smallest[0] if smallest else None
 
 
-def _explore(attempt: Callable[[str], None], pattern: Case, examples: int) -> None:
+def explore(attempt: Callable[[Any], None], strategy: Any, seed: int, examples: int) -> None:
+    """Call `attempt` on values of a Hypothesis strategy. It may call `hypothesis.target`."""
     import hypothesis
     from hypothesis import configuration
 
@@ -76,7 +85,7 @@ def _explore(attempt: Callable[[str], None], pattern: Case, examples: int) -> No
         database=None,
         deadline=None,
         derandomize=False,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.target, hypothesis.Phase.shrink],
         verbosity=hypothesis.Verbosity.quiet,
         report_multiple_bugs=False,
         suppress_health_check=list(hypothesis.HealthCheck),
@@ -85,9 +94,9 @@ def _explore(attempt: Callable[[str], None], pattern: Case, examples: int) -> No
     with tempfile.TemporaryDirectory(prefix="lemmacheck-") as home:
         configuration.set_hypothesis_home_dir(home)
         try:
-            test = hypothesis.given(suite(pattern.subject.family).specs())(lambda spec: attempt(spec))
-            hypothesis.seed(pattern.seed)(options(test))()
-        except _Failed:
+            test = hypothesis.given(strategy)(lambda value: attempt(value))
+            hypothesis.seed(seed)(options(test))()
+        except Failed:
             pass
         finally:
             configuration.set_hypothesis_home_dir(None)

@@ -1,5 +1,66 @@
-"""The ball forms of the operations on vectors and sequences."""
+"""The ball forms of the operations in `sequences`. `ARITHMETIC` is the whole table."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat
+
+from verify.arrays import Array
 from verify.claims import balls
+from verify.claims.balls import Number
+from verify.claims.sequences import count_repeats
 
-ARITHMETIC = balls.ARITHMETIC
+
+class FloatOnlyError(Exception):
+    """Something in a statement has no ball form."""
+
+
+def _along_design(
+    measure: Callable[[Any, Any], Number], memory: object, x: Array, ridge: Number, along: int, at: int
+) -> Array:
+    """`measure(Sigma, vector)` for each vector, where Sigma holds the earlier ones."""
+    x = np.moveaxis(x, (along, at), (-2, -1))
+    found, size = np.empty(x.shape[:-1], dtype=object), x.shape[-1]
+    for sequence in np.ndindex(x.shape[:-2]):
+        design = arb_mat(size, size, arb(ridge))
+        for k, row in enumerate(x[sequence]):
+            vector = arb_mat(size, 1, list(row))
+            found[(*sequence, k)] = measure(design, vector)
+            design += vector * vector.transpose()
+    return np.moveaxis(found, -1, along)
+
+
+def _leverage(design: Any, vector: Any) -> Number:
+    return (vector.transpose() * design.solve(vector, nonstop=True))[0, 0]
+
+
+def _log_det(design: Any, vector: Any) -> Number:
+    return (design + vector * vector.transpose()).det().log()
+
+
+def _repeats(memory: object, x: Array, along: int) -> Any:
+    if any(isinstance(value, arb) for value in x.flat):
+        raise FloatOnlyError("repeats compares numbers that are not rational")
+    labels = {value: i for i, value in enumerate(x.flat)}
+    codes = np.array([labels[value] for value in x.flat]).reshape(x.shape)
+    return balls.numbers(np.moveaxis(count_repeats(np.moveaxis(codes, along, 0)), 0, along))
+
+
+def _descending(x: Array, at: int) -> Array:
+    """By an odd-even sorting network, which needs only min and max and so works on balls that overlap."""
+    x = np.moveaxis(x, at, 0).copy()
+    for step in range(len(x)):
+        first, second = x[step % 2 : -1 : 2], x[step % 2 + 1 :: 2]
+        first[...], second[...] = balls.maximum(first, second), balls.minimum(first, second)
+    return np.moveaxis(x, 0, at)
+
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **balls.ARITHMETIC,
+    "leverage": partial(_along_design, _leverage),
+    "log_det": partial(_along_design, _log_det),
+    "repeats": _repeats,
+    "descending": _descending,
+}

@@ -108,10 +108,6 @@ def choose(condition: float, then: Number, otherwise: Number) -> Number:
     return then if condition == TRUE else otherwise if condition == FALSE else arb(then).union(arb(otherwise))
 
 
-def _whole(x: Number) -> Number:
-    return fmpq(x) if not isinstance(x, arb) else x
-
-
 add, multiply = each(_kept_short(operator.add), 2), each(_kept_short(operator.mul), 2)
 divide, root = each(_kept_short(_divide), 2), each(_root, 1)
 minimum, maximum = each(smaller, 2), each(larger, 2)
@@ -145,8 +141,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sqrt": root,
     "log": each(logarithm, 1),
     "exp": each(_exponential, 1),
-    "floor": each(lambda x: _whole(x.floor()), 1),
-    "ceil": each(lambda x: _whole(x.ceil()), 1),
+    "floor": each(lambda x: x.floor() + fmpq(0), 1),
+    "ceil": each(lambda x: x.ceil() + fmpq(0), 1),
     "harmonic": each(_harmonic, 1),
     "min": minimum,
     "max": maximum,

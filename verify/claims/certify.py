@@ -10,6 +10,7 @@ from flint import arb, ctx, fmpq
 
 from verify.arrays import Array
 from verify.claims import balls
+from verify.claims.ball_sequences import ARITHMETIC, FloatOnlyError
 from verify.claims.evaluate import Pass, Program
 from verify.claims.inputs import Point, Variable
 from verify.claims.probe import Probe, Reading, Sides
@@ -21,19 +22,15 @@ _MOST_NUMBERS = 20_000  # in one point: balls are a thousand times slower than f
 _NEARLY = 1e-9  # an input this close to its range has only been rounded out of it
 
 
-class _FloatOnlyError(Exception):
-    pass
-
-
 class _BallProgram(Program):
     def add(self, x: Term) -> int:
         if isinstance(x, Quantity):
             if x not in self.supplied and (x.function is not None or x.name != "k"):
                 if x.formula is None:
-                    raise _FloatOnlyError(f"{x.name} is computed by NumPy")
+                    raise FloatOnlyError(f"{x.name} is computed by NumPy")
                 return self.add(x.formula)
         elif x.op is not DEFINED and x.op.name not in self.arithmetic:
-            raise _FloatOnlyError(f"{x.op.name} has no ball form")
+            raise FloatOnlyError(f"{x.op.name} has no ball form")
         return super().add(x)
 
 
@@ -76,10 +73,11 @@ class Certifier:
                     suspect = np.broadcast_to(sides.failed | every_check, sides.shape)
                     cleared = (found.applies == balls.FALSE) | (found.holds == balls.TRUE)
                     refuted = suspect & (found.applies == balls.TRUE) & (found.holds == balls.FALSE)
-                    cleared |= _indistinguishable(found.lhs, found.rhs, bits == _PRECISIONS[-1]).astype(bool)
+                    agree = balls.each(_agree, 3)(found.lhs, found.rhs, bits == _PRECISIONS[-1])
+                    cleared = cleared | np.asarray(agree, dtype=bool)
                     if refuted.any() or (cleared | ~suspect).all():
                         break
-        except _FloatOnlyError as error:
+        except FloatOnlyError as error:
             return sides, _float_only(sides, str(error))
         if refuted.any():
             return _corrected(sides, found, refuted), self._certificate(found, refuted)
@@ -89,7 +87,7 @@ class Certifier:
     def _evaluate(self, point: Point, i: int, sides: Sides) -> _Verdicts:
         lemma, link = self.probe.lemma, self.probe.lemma.links[i]
         if sum(np.size(value) for value in point.values()) > _MOST_NUMBERS:
-            raise _FloatOnlyError("the input is too large for ball arithmetic")
+            raise FloatOnlyError("the input is too large for ball arithmetic")
         program = self._program()
         where = term(0) <= 1 if lemma.where is None else lemma.where
         slots = [program.spread(x, sides.axes) for x in (*link.args, where, link)]
@@ -99,8 +97,6 @@ class Certifier:
         return _Verdicts(*(np.broadcast_to(x, sides.shape) for x in (lhs, rhs, applies, _truth(holds))))
 
     def _program(self) -> Program:
-        from verify.claims.ball_sequences import ARITHMETIC
-
         return _BallProgram(self.probe.library, supplied=self.probe.keys, arithmetic=ARITHMETIC)
 
     def _inside(self, point: Point) -> Point:
@@ -143,9 +139,6 @@ def _agree(a: Any, b: Any, last: bool) -> bool:
     """Balls never prove an equality. Sides that agree to 30 digits have no gap that a float could show."""
     a, b = arb(a), arb(b)
     return bool(a.overlaps(b) and abs(a - b) < (abs(a) + abs(b)) * 1e-30 + (arb(10) ** -400 if last else 0))
-
-
-_indistinguishable = lambda a, b, last: np.asarray(balls.each(_agree, 3)(a, b, last))  # noqa: E731
 
 
 def _corrected(sides: Sides, found: _Verdicts, failed: Array) -> Sides:

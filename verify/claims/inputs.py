@@ -196,12 +196,7 @@ class Inputs:
 
     def fitted(self, point: Point) -> Point:
         """`point`, moved into the ranges."""
-        return self.built(lambda key, variable, extent: point[key], far=1e300)
-
-    def draw(self, rng: np.random.Generator) -> Point:
-        from verify.campaign.candidates import drawn
-
-        return self.built(lambda key, variable, extent: drawn(variable, extent, rng))
+        return self.built(lambda key, variable, extent: point.get(key, 0), far=1e300)
 
 
 def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variable]:

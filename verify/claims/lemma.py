@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from verify.claims import terms
-from verify.claims.inputs import Inputs, Variable, variables
+from verify.claims.inputs import Inputs, variables
 from verify.claims.quantity import Defined, Quantity
 from verify.claims.terms import Operand, Term, term
 from verify.errors import InputError
@@ -131,8 +131,11 @@ class Lemma:
         if frame is not None:
             object.__setattr__(self, "origin", Path(frame.f_code.co_filename))
             for name, value in {**frame.f_globals, **frame.f_locals}.items():
-                if isinstance(value, Variable) and not value.name:
+                if isinstance(value, Quantity) and not value.name:
                     value.name = name
+        written = dict.fromkeys(x for link in self.links for x in link.walk() if isinstance(x, Quantity))
+        for i, x in enumerate(written, 1):
+            x.name = x.name or f"x{i}"
 
     @property
     def erratum(self) -> bool:

@@ -88,7 +88,7 @@ class Reading:
         for sides in self.links:
             sizes = dict(zip(sides.axes, sides.shape, strict=True))
             counter = Tally(sides.axes, identity=sides.identity, episodes=max(sizes.get("episode", 1), 1))
-            counter.add({}, sizes, sides.operands, sides.rtol, math.inf, None)
+            counter.add({}, sizes, sides.operands, sides.rtol, math.inf, None, {})
             found.tallies.append(counter)
         return found
 

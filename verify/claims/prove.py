@@ -27,7 +27,7 @@ class Proof:
     doubt: str = ""  # why it is not proved, or nothing
     axioms: list[str] = field(default_factory=list)
     counterexample: Point | None = None
-    example: Point | None = None  # at which z3 thinks that the premises hold
+    examples: list[Point] = field(default_factory=list)  # at which z3 thinks that the premises hold
 
 
 def prove(lemma: Lemma, domain: Inputs, refutes: Callable[[Point], bool]) -> Proof:
@@ -38,6 +38,14 @@ def prove(lemma: Lemma, domain: Inputs, refutes: Callable[[Point], bool]) -> Pro
         return Proof(f"the prover gave up: {error}")
 
 
+def satisfying(lemma: Lemma, domain: Inputs) -> list[Point] | None:
+    """Points that may meet the lemma's conditions, or None if it is proved that none does."""
+    try:
+        return _Prover(lemma, domain, lambda point: False).examples()
+    except UnsupportedError:
+        return []
+
+
 class _Prover:
     def __init__(self, lemma: Lemma, domain: Inputs, refutes: Callable[[Point], bool]):
         self.lemma, self.refutes, self.proof = lemma, refutes, Proof()
@@ -45,8 +53,13 @@ class _Prover:
         conditions = [x for x in (*lemma.assumes, lemma.where) if isinstance(x, Term)]
         self.premises = [*self.translate.bounds, *(simplified(self.translate(x)) for x in conditions)]
 
+    def examples(self) -> list[Point] | None:
+        question = self._ask(sympy.false)
+        found = list(question.points(1))
+        return None if question.answer == z3.unsat else found
+
     def decide(self) -> Proof:
-        self.proof.example = next(self._ask(sympy.false).points(0), None)
+        self.proof.examples = self.examples() or []
         for link in self.lemma.links:
             for part, need in self.translate.domains(link):
                 if not self._holds(simplified(need)):

@@ -65,16 +65,20 @@ _DOMAINS: dict[str, Callable[..., Expression]] = {
 
 
 class Translation:
-    """`symbols` has one for each key of `ranges`, and `bounds` says that each lies in its range."""
+    """`symbols` has one for each number in `ranges` and for any one entry of each array of numbers.
+
+    `bounds` says that each lies in its range.
+    """
 
     def __init__(self, ranges: Mapping[Term, Variable]):
         self.symbols: dict[Term, Expression] = {}
         self.bounds: list[Expression] = []
         for i, (key, variable) in enumerate(ranges.items()):
-            if variable.axes or variable.kind not in ("real", "integer"):
-                raise UnsupportedError(f"{text(key)} is not a single number")
+            if variable.kind in ("ball", "simplex"):
+                continue
             low, high = self(variable.low), self(variable.high)
-            facts = {"positive": low.is_positive, "nonnegative": low.is_nonnegative, variable.kind: True}
+            facts = {"positive": low.is_positive, "nonnegative": low.is_nonnegative}
+            facts["integer" if variable.whole else "real"] = True
             symbol = self.symbols[key] = sympy.Symbol(
                 f"x{i}", **{name: True for name in facts if facts[name]}
             )

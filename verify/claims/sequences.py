@@ -1,0 +1,140 @@
+"""Operations on vectors, distributions and sequences of them. Each has a ball form, so violations certify."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from verify.arrays import Array
+from verify.claims.functions import position, running_sum, sqrt, sum_over
+from verify.claims.printing import text
+from verify.claims.quantity import Shown
+from verify.claims.terms import Op, Operand, Term, term
+from verify.errors import InputError
+
+
+def coordinates(x: Term, axis: str | None, operation: str) -> str:
+    """The axis along which `x` is a vector: `axis`, or its only one that does not index a sequence."""
+    if axis is not None:
+        return x.axes[position(x, axis, operation)]
+    own = [name for name in x.axes if name not in ("trial", "episode", "stage")]
+    if len(own) != 1:
+        raise InputError(
+            f"{operation} needs the axis of the coordinates, and {text(x)} has the axes "
+            f"({', '.join(x.axes)}). Name one with axis=..., or declare vectors(episode=K, dim=d)."
+        )
+    return own[0]
+
+
+def _written(name: str, latex: str, value: Term, *args: Term) -> Term:
+    slots = ", ".join(f"{{{i}}}" for i in range(len(args)))
+    return Shown(Term(Op(name, lambda: None, f"{name}({slots})", latex), args, value.axes), value)
+
+
+def dot(x: Term, y: Term, axis: str | None = None) -> Term:
+    """The inner product. With a distribution and a function, that is the mean."""
+    return _written(
+        "dot", r"\langle {0}, {1} \rangle", sum_over(x * y, coordinates(x * y, axis, "dot")), x, y
+    )
+
+
+def norm(x: Term, axis: str | None = None) -> Term:
+    """The Euclidean length."""
+    return _written("norm", r"\left\|{0}\right\|_2", sqrt(sum_over(x**2, coordinates(x, axis, "norm"))), x)
+
+
+def l1_norm(x: Term, axis: str | None = None) -> Term:
+    """The sum of the absolute values. `l1_norm(p - q)` is the distance between two distributions."""
+    return _written("l1_norm", r"\left\|{0}\right\|_1", sum_over(abs(x), coordinates(x, axis, "l1_norm")), x)
+
+
+def running_mean(x: Term) -> Term:
+    """The mean of the members of a sequence so far, this one included."""
+    return _written("running_mean", r"\overline{{0}}_k", running_sum(x) / running_sum(x**0), x)
+
+
+def _designs(memory: SimpleNamespace, x: Array, ridge: float) -> Array:
+    """For `x[episode, ..., d]`: ridge I plus the outer products of none, one, ..., all of the vectors."""
+    outer = x[..., :, None] * x[..., None, :]
+    start = getattr(memory, "last", np.broadcast_to(ridge * np.eye(x.shape[-1]), outer.shape[1:]))
+    designs = np.cumsum(np.concatenate([start[None], outer]), axis=0)
+    memory.last = designs[-1]
+    return designs
+
+
+def _leverage(memory: SimpleNamespace, x: Array, ridge: float, along: int, at: int) -> Array:
+    x = np.moveaxis(x, (along, at), (0, -1))
+    try:
+        solved = np.linalg.solve(_designs(memory, x, ridge)[:-1], x[..., None])[..., 0]
+    except np.linalg.LinAlgError:
+        solved = np.full(x.shape, np.nan)
+    return np.moveaxis((x * solved).sum(axis=-1), 0, along)
+
+
+def _log_det(memory: SimpleNamespace, x: Array, ridge: float, along: int, at: int) -> Array:
+    designs = _designs(memory, np.moveaxis(x, (along, at), (0, -1)), ridge)
+    return np.moveaxis(np.linalg.slogdet(designs[1:]).logabsdet, 0, along)
+
+
+def _of_design(op: Op, x: Term, ridge: Operand, axis: str | None) -> Term:
+    along, axis = position(x, "episode", op.name), coordinates(x, axis, op.name)
+    if term(ridge).axes:
+        raise InputError(f"{op.name} takes one number as its ridge, but {text(term(ridge))} is an array.")
+    return Term(op, (x, ridge), tuple(a for a in x.axes if a != axis), along=along, at=x.axes.index(axis))
+
+
+def _remembering(name: str, compute: object, operands: str, latex: str) -> Op:
+    assert callable(compute)
+    return Op(name, compute, f"{name}({operands})", latex, elementwise=False, remembers=True)
+
+
+_LEVERAGE = _remembering("leverage", _leverage, "{0}, {1}", r"\left\|{0}\right\|^2_{\Sigma_k({1})^{-1}}")
+_LOG_DET = _remembering("log_det", _log_det, "{0}, {1}", r"\ln\det\Sigma_{k+1}({0}, {1})")
+
+
+def leverage(x: Term, ridge: Operand, axis: str | None = None) -> Term:
+    """x_k' Sigma_k^-1 x_k, where Sigma_k is ridge I plus x_i x_i' for each earlier vector."""
+    return _of_design(_LEVERAGE, x, ridge, axis)
+
+
+def log_det(x: Term, ridge: Operand, axis: str | None = None) -> Term:
+    """ln det of ridge I plus x_i x_i' for each vector so far, this one included."""
+    return _of_design(_LOG_DET, x, ridge, axis)
+
+
+def count_repeats(x: Array) -> Array:
+    """For each entry, how many earlier ones along the first axis equal it."""
+    order = np.argsort(x, axis=0, kind="stable")
+    ranked, rank = np.take_along_axis(x, order, 0), np.arange(len(x)).reshape(-1, *[1] * (x.ndim - 1))
+    starts = np.concatenate([np.ones_like(ranked[:1], dtype=bool), ranked[1:] != ranked[:-1]])
+    counts = np.empty(x.shape)
+    np.put_along_axis(counts, order, rank - np.maximum.accumulate(starts * rank, axis=0), 0)
+    return counts
+
+
+def _repeats(memory: SimpleNamespace, x: Array, along: int) -> Array:
+    if vars(memory):
+        raise InputError("repeats works on inputs. On a run, use the counts N and earlier_visits.")
+    memory.called = True
+    return np.moveaxis(count_repeats(np.moveaxis(x, along, 0)), 0, along)
+
+
+_REPEATS = _remembering("repeats", _repeats, "{0}", r"N_k({0})")
+
+
+def repeats(x: Term) -> Term:
+    """How many earlier members of a sequence equal this one: the visit count of a sequence of cells."""
+    return Term(_REPEATS, (x,), along=position(x, "episode", "repeats"))
+
+
+def _descending(x: Array, at: int) -> Array:
+    return -np.sort(-x, axis=at)
+
+
+_DESCENDING = Op(
+    "descending", _descending, "descending({0})", r"\left({0}\right)^{\downarrow}", elementwise=False
+)
+
+
+def descending(x: Term, axis: str) -> Term:
+    """The entries along `axis`, from the largest to the smallest."""
+    return Term(_DESCENDING, (x,), at=position(x, axis, "descending"))
