@@ -9,6 +9,8 @@ import numpy as np
 from verify.arrays import Array, Floats, Ints
 from verify.jit import inline, kernel
 
+TILE = 32  # episodes that are taken through a stage together, while its transitions are in the cache
+
 
 class Rows(NamedTuple):
     """Transition probabilities as compressed rows, so that cost follows the non-zeros.
@@ -106,15 +108,16 @@ class MDP:
     def values(self, policies: Array) -> Floats:
         """V^pi as `[..., H, S]`, for deterministic `policies[..., H, S]`."""
         stacked = self._stacked(policies)
-        V = np.empty(stacked.shape)
-        _values(self.rows, self.r, stacked, V)
+        V = np.zeros(stacked.shape)
+        _values(self.rows, self.r, stacked, V, np.arange(len(V)) == 0)
         return V.reshape(policies.shape)
 
     def occupancy(self, policies: Array) -> Floats:
         """The probability `[..., H, S]` that each of `policies[..., H, S]` is in state s at stage h."""
         stacked = self._stacked(policies)
         d = np.zeros(stacked.shape)
-        _occupancy(self.rows, self.A, self.start, stacked, d)
+        d[:, 0, self.start] = 1.0
+        _occupancy(self.rows, self.A, stacked, d, np.arange(len(d)) == 0)
         return d.reshape(policies.shape)
 
     def _stacked(self, policies: Array) -> Array:
@@ -158,55 +161,81 @@ def row_mean(rows: Rows, row: int, f: Floats) -> float:
 
 
 @inline
-def _add_row(rows: Rows, row: int, mass: float, totals: Floats) -> None:
-    first = rows.bounds[row]
-    width = rows.bounds[row + 1] - first
-    if width == len(totals):
-        for t in range(width):
-            totals[np.uint64(t)] += mass * rows.probabilities[np.uint64(first + t)]
-    else:
-        for entry in range(first, first + width):
-            totals[rows.targets[entry]] += mass * rows.probabilities[entry]
+def is_dense(rows: Rows, S: int) -> bool:
+    return len(rows.probabilities) == (len(rows.bounds) - 1) * S
 
 
 @inline
-def _same_rule(policies: Array, k: int, h: int) -> bool:
-    """Whether policy k acts at stage h as the one before it."""
+def stage_means(rows: Rows, h: int, step: int, index: Array, f: Floats, out: Floats) -> None:
+    """The means of `f` after the cells `i * step + index[i]` of stage h: a list of cells, or a policy's."""
+    S, first = len(f), h * rows.stride
+    if is_dense(rows, S):
+        for i in range(len(out)):
+            start, total = (first + i * step + index[i]) * S, 0.0
+            for t in range(S):
+                total += rows.probabilities[np.uint64(start + t)] * f[t]
+            out[i] = total
+    else:
+        for i in range(len(out)):
+            out[i] = row_mean(rows, first + i * step + index[i], f)
+
+
+@inline
+def same(a: Array, b: Array) -> bool:
     differences = 0
-    for s in range(policies.shape[2]):
-        differences |= policies[k, h, s] ^ policies[k - 1, h, s]
+    for i in range(len(a)):
+        differences += a[i] != b[i]
     return differences == 0
 
 
+@inline
+def copy(source: Array, target: Array) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
 @kernel
-def _values(rows: Rows, r: Floats, policies: Array, V: Floats) -> None:
+def _values(rows: Rows, r: Floats, policies: Array, V: Floats, moved: Array) -> None:
+    """`moved[k]` says whether policy k has differed from the one before it, from the last stage back to this one."""
     H, S, A = r.shape
-    for k in range(len(policies)):
-        unchanged = k > 0  # so far, from the last stage back
+    for first in range(0, len(policies), TILE):
         for h in range(H - 1, -1, -1):
-            later = V[k, min(h + 1, H - 1)]
-            for s in range(S):
-                a = policies[k, h, s]
-                if unchanged and a == policies[k - 1, h, s]:
-                    V[k, h, s] = V[k - 1, h, s]
-                elif h == H - 1:
-                    V[k, h, s] = r[h, s, a]
-                else:
-                    V[k, h, s] = r[h, s, a] + row_mean(rows, h * rows.stride + s * A + a, later)
-            unchanged = unchanged and _same_rule(policies, k, h)
+            rewards = r[h]
+            for k in range(np.uint64(first), np.uint64(min(first + TILE, len(policies)))):
+                rule, values = policies[k, h], V[k, h]
+                moved[k] = moved[k] or not same(rule, policies[k - np.uint64(1), h])
+                if not moved[k]:
+                    copy(V[k - np.uint64(1), h], values)
+                    continue
+                if h < H - 1:
+                    stage_means(rows, h, A, rule, V[k, h + 1], values)
+                for s in range(S):
+                    values[s] += rewards[s, np.uint32(rule[s])]
+
+
+@inline
+def _push(rows: Rows, h: int, A: int, rule: Array, here: Floats, following: Floats) -> None:
+    S = len(here)
+    for s in range(S):
+        mass, row = here[s], np.uint64(h * rows.stride + s * A + rule[s])
+        if mass == 0:
+            continue
+        if is_dense(rows, S):
+            for t in range(S):
+                following[t] += mass * rows.probabilities[row * np.uint64(S) + np.uint64(t)]
+        else:
+            for entry in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
+                following[np.uint32(rows.targets[entry])] += mass * rows.probabilities[entry]
 
 
 @kernel
-def _occupancy(rows: Rows, A: int, start: int, policies: Array, d: Floats) -> None:
-    count, H, S = policies.shape
-    for k in range(count):
-        d[k, 0, start] = 1.0
-        unchanged = k > 0  # so far, from the first stage on
-        for h in range(H - 1):
-            unchanged = unchanged and _same_rule(policies, k, h)
-            following = d[k, h + 1]
-            for s in range(S):
-                if unchanged:
-                    following[s] = d[k - 1, h + 1, s]
-                elif d[k, h, s] > 0:
-                    _add_row(rows, h * rows.stride + s * A + policies[k, h, s], d[k, h, s], following)
+def _occupancy(rows: Rows, A: int, policies: Array, d: Floats, moved: Array) -> None:
+    """`moved[k]` says whether policy k has differed from the one before it, from the first stage to this one."""
+    for first in range(0, len(policies), TILE):
+        for h in range(policies.shape[1] - 1):
+            for k in range(np.uint64(first), np.uint64(min(first + TILE, len(policies)))):
+                moved[k] = moved[k] or not same(policies[k, h], policies[k - np.uint64(1), h])
+                if moved[k]:
+                    _push(rows, h, A, policies[k, h], d[k, h], d[k, h + 1])
+                else:
+                    copy(d[k - np.uint64(1), h + 1], d[k, h + 1])

@@ -6,9 +6,10 @@ from verify.lemmas.tabular import ucbvi_runs
 
 from verify import Lemma, Min, Wrong, max_over, sqrt
 from verify.quantities import H, L, N, Q_hat, V_hat, bonus, empirical, h, known_rewards, played, r
-from verify.quantities.counts import model_distance
+from verify.quantities.counts import by_count, model_distance
 
 step = partial(Lemma, source="Lecture 11, Algorithm 1", over=ucbvi_runs, part_of="optimism")
+unclipped_bonus = by_count(lambda N: 2 * H * sqrt(L / (N + 1)))
 best_Q = max_over(Q_hat, "action")
 
 empirical_model = step(
@@ -20,7 +21,7 @@ empirical_model = step(
 
 bonus_formula = step(
     "bonus-formula",
-    bonus == Min(H - h, 2 * H * sqrt(L / (N + 1))),
+    bonus == Min(H - h, unclipped_bonus),
     title="The bonus is the printed one",
     assumes=known_rewards,
     wrong=Wrong("a bonus that is 1% short", algorithm="ucbvi:bonus_scale=0.99"),

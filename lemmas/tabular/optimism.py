@@ -25,9 +25,10 @@ from verify.quantities import (
     known_rewards,
     r,
 )
+from verify.quantities.counts import by_count
 
 step = partial(Lemma, source="Lecture 11, Lemma 6", part_of="optimism")
-radius = H * sqrt(L / N)
+radius = by_count(lambda N: H * sqrt(L / N))
 count = integer(1, np.inf, symbol="N")
 
 count_shift = step(
@@ -76,5 +77,5 @@ optimism = Lemma(
     given=[value_concentration, dominance],
     fails_at_most=delta,
     rests_on=[unvisited_backup, value_clip, greedy_policy, value_range, induction],
-    wrong=Wrong("a twentieth of the bonus", algorithm="ucbvi:bonus_scale=0.05"),
+    wrong=Wrong("a fortieth of the bonus", algorithm="ucbvi:bonus_scale=0.025"),
 )

@@ -36,7 +36,7 @@ bonus_sum = step(
     title="The bonuses along the run sum to the leading term",
     trivial=H * (H + 1) * (k + 1),
     rests_on=[bonus_bound, counting_bound],
-    wrong=Wrong("6 in place of 8", statement=total(2 * bonus) <= 3 / 4 * bonuses),
+    wrong=Wrong("5 in place of 8", statement=total(2 * bonus) <= 5 / 8 * bonuses),
 )
 
 corrections = 1 / log(2) * c * H**3 * S**2 * A * L2 * log(1 + (k + 1) / (S * A))

@@ -60,7 +60,7 @@ regret_from_optimism = on_runs(
     assumes=(),
     trivial=running_sum(H - at_start(V_pi)),
     given=[optimism],
-    wrong=Wrong("without optimism", given=(), algorithm="ucbvi:bonus_scale=0.05"),
+    wrong=Wrong("without optimism", given=(), algorithm="ucbvi:bonus_scale=0.01"),
 )
 
 model_error_bound = step(

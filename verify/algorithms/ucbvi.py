@@ -7,105 +7,131 @@ import numpy as np
 
 from verify.agent import Compiled, Plan, Task
 from verify.arrays import Array, Floats, Ints
-from verify.jit import inline
+from verify.jit import inline, kernel
 
 _NONE, _ALL = -1, -2  # in `stale`, beside the number of a state
-_MODEL_ENTRIES = 4096  # P_hat is exposed for models up to this size
+_MODEL_ENTRIES = 4096  # P_hat is kept, and exposed, for models up to this size
 
 
 class State(NamedTuple):
-    """A cell lists its successors in `seen` and `hits` until they are full, and then uses its row of `dense`.
+    """Tables of cells are flat: (h, s, a) is number (h * S + s) * A + a.
 
-    The operating system backs only those rows with memory, so a sparse model costs what its non-zeros do.
+    A small model keeps `P_hat`. In a large one, a cell lists its successors in `seen` and `hits` until they are
+    full, and then uses its row of `dense`. The operating system backs only the rows that are used with memory,
+    so a sparse model costs what its non-zeros do.
     """
 
     r: Floats
     radius: float  # the bonus of an unvisited cell, before the clip
-    visits: Ints  # [H, S, A]
-    share: Floats  # 1 / visits
-    listed: Array  # [H, S, A]: the number of successors listed, or -1 once the row is dense
-    seen: Array  # [H, S, A, width]
+    visits: Ints
+    listed: Array  # the number of successors listed, or -1 once the row is dense
+    seen: Array  # [cells, width]
     hits: Array
-    dense: Array  # [H, S, A, S]
+    dense: Array  # [cells, S]
+    P_hat: Floats  # [cells or 0, S]
     stale: Ints  # [H]: the state whose data changed since the last plan
+    means: Floats  # [S * A]: room for the means of one stage
     policy: Array
     V: Floats
     Q: Floats
     bonus: Floats
-    P_hat: Floats  # empty for a large model
 
 
 @inline
-def _empirical_mean(state: State, h: int, s: int, a: int, f: Floats, unvisited: float) -> float:
-    total, listed = 0.0, state.listed[h, s, a]
-    if listed < 0:
+def _modelled_means(P_hat: Floats, f: Floats, means: Floats) -> None:
+    for cell in range(len(means)):
+        total = 0.0
         for t in range(len(f)):
-            total += state.dense[h, s, a, t] * f[t]
-    elif listed == 0:
-        return unvisited
-    else:
-        for i in range(listed):
-            total += state.hits[h, s, a, i] * f[np.uint32(state.seen[h, s, a, i])]
-    return total * float(state.share[h, s, a])
+            total += P_hat[cell, t] * f[t]
+        means[cell] = total
+
+
+@kernel
+def _counted_means(
+    visits: Ints, listed: Array, seen: Array, hits: Array, dense: Array, f: Floats, means: Floats
+) -> None:
+    uniform = 0.0  # the model of an unvisited cell
+    for t in range(len(f)):
+        uniform += f[t] / len(f)
+    for cell in range(len(means)):
+        total = 0.0
+        for t in range(len(f) if listed[cell] < 0 else 0):
+            total += dense[cell, t] * f[t]
+        for i in range(listed[cell]):
+            total += hits[cell, i] * f[np.uint32(seen[cell, i])]
+        means[cell] = total / visits[cell] if visits[cell] else uniform
 
 
 @inline
-def plan_ucbvi(state: State) -> None:
-    H, S, A = state.r.shape
-    moved = False  # whether V changed at the stage after this one
+def _choose(
+    r: Floats, bonus: Floats, means: Floats, A: int, cap: int, Q: Floats, V: Floats, policy: Array
+) -> bool:
+    """Back up some states, and say whether a value changed."""
+    moved = False
+    for s in range(len(V)):
+        best, top = 0, -np.inf
+        for a in range(A):
+            cell = np.uint64(s * A + a)
+            value = Q[cell] = r[cell] + bonus[cell] + means[cell]
+            best, top = a if value > top else best, value if value > top else top
+        moved |= min(top, cap) != V[s]
+        V[s], policy[s] = min(top, cap), best
+    return moved
+
+
+@inline
+def plan_ucbvi(x: State) -> None:
+    H, S = x.V.shape
+    A, moved = len(x.means) // S, False  # whether V changed at the stage after this one
     for h in range(H - 1, -1, -1):
-        stale, later = state.stale[h], state.V[min(h + 1, H - 1)]
-        first, end = (0, S) if moved or stale == _ALL else (max(stale, 0), stale + 1)
-        uniform, moved = 0.0, False  # an unvisited cell is given the uniform model
-        for t in range(S):
-            uniform += later[t]
-        uniform /= S
-        for unsigned in range(np.uint64(first), np.uint64(end)):
-            s, best, top = np.int64(unsigned), 0, -np.inf
-            for a in range(A):
-                Q = state.r[h, s, a] + state.bonus[h, s, a]
-                if h < H - 1:
-                    Q += _empirical_mean(state, h, s, a, later, uniform)
-                state.Q[h, s, a] = Q
-                best = a if Q > top else best
-                top = Q if Q > top else top
-            V = min(top, H - h)
-            moved |= V != state.V[h, s]
-            state.V[h, s], state.policy[h, s] = V, best
-        state.stale[h] = _NONE
+        first, end = (0, S) if moved or x.stale[h] == _ALL else (max(x.stale[h], 0), x.stale[h] + 1)
+        at = slice((h * S + first) * A, (h * S + end) * A)
+        means = x.means[: (end - first) * A]
+        if h == H - 1:
+            for cell in range(len(means)):
+                means[cell] = 0.0
+        elif len(x.P_hat):
+            _modelled_means(x.P_hat[at], x.V[h + 1], means)
+        else:
+            _counted_means(x.visits[at], x.listed[at], x.seen[at], x.hits[at], x.dense[at], x.V[h + 1], means)
+        moved = _choose(
+            x.r[at], x.bonus[at], means, A, H - h, x.Q[at], x.V[h, first:end], x.policy[h, first:end]
+        )
+        x.stale[h] = _NONE
+
+
+@kernel
+def _count(listed: int, seen: Array, hits: Array, dense: Array, t: int) -> int:
+    """Count one cell's transition to state t, and return its new `listed`."""
+    for i in range(listed):
+        if seen[i] == t:
+            hits[i] += 1
+            return listed
+    if 0 <= listed < len(seen):
+        seen[listed], hits[listed] = t, 1
+        return listed + 1
+    for i in range(listed):
+        dense[seen[i]] = hits[i]
+    dense[t] += 1
+    return -1
 
 
 @inline
-def _count(state: State, h: int, s: int, a: int, t: int) -> None:
-    listed = state.listed[h, s, a]
-    for i in range(listed):
-        if state.seen[h, s, a, i] == t:
-            state.hits[h, s, a, i] += 1
-            return
-    if 0 <= listed < state.seen.shape[3]:
-        state.seen[h, s, a, listed], state.hits[h, s, a, listed] = t, 1
-        state.listed[h, s, a] += 1
-        return
-    for i in range(listed):
-        state.dense[h, s, a, state.seen[h, s, a, i]] = state.hits[h, s, a, i]
-    state.listed[h, s, a] = -1
-    state.dense[h, s, a, t] += 1
-
-
-@inline
-def observe_ucbvi(state: State, states: Ints, actions: Ints, rewards: Floats) -> None:
-    H, S, _ = state.r.shape
+def observe_ucbvi(x: State, states: Ints, actions: Ints, rewards: Floats) -> None:
+    H, S = x.V.shape
+    A = len(x.means) // S
     for h in range(H):
-        s, a = states[h], actions[h]
-        _count(state, h, s, a, states[h + 1])
-        state.visits[h, s, a] += 1
-        N = state.visits[h, s, a]
-        share = state.share[h, s, a] = 1 / N
-        state.bonus[h, s, a] = min(H - h, state.radius / math.sqrt(N + 1))
-        state.stale[h] = s if state.stale[h] == _NONE else _ALL
-        if len(state.P_hat):
+        cell, target = np.uint64((h * S + states[h]) * A + actions[h]), states[h + 1]
+        N = x.visits[cell] = x.visits[cell] + 1
+        x.bonus[cell] = min(H - h, x.radius / math.sqrt(N + 1))
+        x.stale[h] = states[h] if x.stale[h] == _NONE else _ALL
+        if len(x.P_hat):
+            x.dense[cell, np.uint64(target)] += 1
+            share = 1 / N
             for t in range(S):
-                state.P_hat[h, s, a, t] = state.dense[h, s, a, t] * share
+                x.P_hat[cell, t] = x.dense[cell, t] * share
+        else:
+            x.listed[cell] = _count(x.listed[cell], x.seen[cell], x.hits[cell], x.dense[cell], target)
 
 
 class UCBVI(Compiled):
@@ -116,24 +142,25 @@ class UCBVI(Compiled):
     observe_kernel = observe_ucbvi
 
     def __init__(self, task: Task, *, bonus_scale: float = 1.0):
-        H, S, A = cells = task.H, task.S, task.A
+        H, S, A = shape = task.H, task.S, task.A
         radius = bonus_scale * 2 * H * math.sqrt(math.log(2 * S * A * H * task.K / task.delta))
-        small = H * S * A * S <= _MODEL_ENTRIES
-        width = 0 if small else min(16, S // 4)
-        self.state = state = State(
-            r=np.array(task.rewards, dtype=np.float64, order="C"),
+        cells, width = H * S * A, min(16, S // 4)
+        small = cells * S <= _MODEL_ENTRIES
+        self.state = x = State(
+            r=np.array(task.rewards, dtype=np.float64).ravel(),
             radius=radius,
             visits=np.zeros(cells, dtype=np.int64),
-            share=np.zeros(cells),
             listed=np.zeros(cells, dtype=np.int32),
-            seen=np.zeros((*cells, width), dtype=np.int32),
-            hits=np.zeros((*cells, width), dtype=np.int32),
-            dense=np.zeros((*cells, S), dtype=np.int32),
+            seen=np.zeros((cells, width), dtype=np.int32),
+            hits=np.zeros((cells, width), dtype=np.int32),
+            dense=np.zeros((cells, S), dtype=np.int32),
+            P_hat=np.full((cells * small, S), 1 / S),
             stale=np.full(H, _ALL),
+            means=np.zeros(S * A),
             policy=np.zeros((H, S), dtype=np.int32),
             V=np.zeros((H, S)),
             Q=np.zeros(cells),
-            bonus=np.minimum(np.arange(H, 0, -1)[:, None, None], np.full(cells, radius)),
-            P_hat=np.full((H * small, S, A, S), 1 / S),
+            bonus=np.minimum(np.arange(H, 0, -1), float(radius)).repeat(S * A),
         )
-        self.exposed = Plan(state.policy, state.V, state.Q, state.bonus, state.P_hat if small else None)
+        P_hat = x.P_hat.reshape(*shape, S) if small else None
+        self.exposed = Plan(x.policy, x.V, x.Q.reshape(shape), x.bonus.reshape(shape), P_hat)

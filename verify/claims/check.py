@@ -65,7 +65,7 @@ class Checker:
     """Call it on each block in turn, then read `outcomes`, which also holds the events of the lemmas."""
 
     def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
-        self.setting = setting
+        self.setting, self._asked = setting, set(lemmas)
         self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
         self._scout, self._program = self._blank(), self._blank()
         self._constants: dict[Term, Any] = {}
@@ -160,18 +160,27 @@ class Checker:
             single = self._program.reads(*slots) & set(self.setting.single)
             counter = Tally(axes, identity=link.op is terms.EQ, episodes=self.setting.episodes)
             outcome.tallies.append(counter)
-            action = partial(self._take, lemma, counter, RTOL_SINGLE if single else RTOL)
+            action = partial(self._take, lemma, counter, RTOL_SINGLE if single else RTOL, {})
             self._program.then(action, *(self._program.spread(x, axes) for x in operands))
         if "k" in self.setting.supplied:
             outcome.series = [self.record(total) for _, total in lemma.waterfall]
 
     def _take(
-        self, lemma: Lemma, counter: Tally, rtol: float, block: Block, sizes: dict[str, int], *operands: Any
+        self,
+        lemma: Lemma,
+        counter: Tally,
+        rtol: float,
+        tiles: dict[int, Any],
+        block: Block,
+        sizes: dict[str, int],
+        *operands: Any,
     ) -> None:
         outcome = self.outcomes[lemma]
+        if lemma not in self._asked and outcome.failed:
+            return  # of an event, only the first failure matters
         outcome.events_until = min((self._holds_until(event) for event in lemma.given), default=math.inf)
         until = outcome.events_until if lemma.fails_at_most is None else math.inf
-        counter.add(block, sizes, operands, rtol, until, self.setting.locate)
+        counter.add(block, sizes, operands, rtol, until, self.setting.locate, tiles)
 
     def _holds_until(self, event: Lemma) -> float:
         outcome = self.outcomes[event]

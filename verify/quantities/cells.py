@@ -220,7 +220,9 @@ def _mean_next(rows: Rows, f: Floats, cells: Array, out: Floats) -> None:
                 if reusable(f, cells, k, h):
                     copy(out[k - 1, h], out[k, h])
                 else:
-                    stage_means(rows, h, 0, cells[row_of(cells, k), h], f[row_of(f, k), h + 1], out[np.uint64(k), h])
+                    stage_means(
+                        rows, h, 0, cells[row_of(cells, k), h], f[row_of(f, k), h + 1], out[np.uint64(k), h]
+                    )
 
 
 def by_state(f: Term) -> Term:
@@ -235,17 +237,22 @@ def _by_state(f: Array, mdp: MDP, axes: Axes) -> Floats:
 
 
 def _transition(f: Floats, mdp: MDP, rows: int, at: Cells) -> Floats:
-    out = np.empty((rows, *at.cells.shape[1:]))
+    out = np.zeros((rows, *at.cells.shape[1:]))
     _mean_next(mdp.rows, f, at.cells, out)
     return out.reshape(len(out), mdp.H, *at.shape)
 
 
+@kernel
+def _take_arrivals(f: Floats, states: Ints, out: Floats) -> None:
+    for k in range(len(out)):
+        for h in range(1, out.shape[1]):
+            out[k, np.uint64(h - 1)] = f[row_of(f, k), np.uint64(h), np.uint64(states[k, np.uint64(h)])]
+
+
 def _arrived(f: Floats, states: Ints) -> Floats:
-    out = np.empty((len(states), f.shape[1], 1))
-    _take_each(f, states[:, :-1, None].astype(np.int32), out)
-    shifted = np.roll(out, -1)[:, :, 0]
-    shifted[:, -1] = 0.0
-    return shifted
+    out = np.zeros((len(states), f.shape[1]))
+    _take_arrivals(f, states, out)
+    return out
 
 
 _BY_STATE = Op("by_state", _by_state, "{0}", "{0}", elementwise=False)

@@ -4,17 +4,18 @@ An episode changes H cells, so a statement about counts covers every cell and ep
 kin: the cell just visited, with that visit counted.
 """
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
 from verify.arrays import Array, Floats, Ints
-from verify.claims.quantity import Shown, intermediate, quantity
-from verify.claims.terms import ATOM, Op, Term
+from verify.claims.quantity import Quantity, Shown, intermediate, quantity
+from verify.claims.terms import ATOM, Op, Term, term
 from verify.jit import inline, kernel
-from verify.mdp import MDP, Rows
-from verify.quantities.cells import Cells, by_state, on_cells, same_as_before
+from verify.mdp import MDP, TILE, Rows, copy, is_dense
+from verify.quantities.cells import Cells, P, by_state, on_cells, reusable, row_of
 
 
 class Path(NamedTuple):
@@ -77,65 +78,65 @@ def _absorb(path: Path, k: int, visits: Ints, transitions: Array) -> None:
         transitions[np.uint64(path.entries[k, h])] += 1
 
 
-@kernel
-def _visits_before(path: Path, visits: Ints, transitions: Array, cells: Array, out: Floats) -> None:
-    for k in range(len(out)):
-        listed = np.uint64(min(k, len(cells) - 1))
-        for h in range(out.shape[1]):
-            for i in range(out.shape[2]):
-                out[k, h, i] = visits[np.uint64(h * path.cell_stride + cells[listed, h, i])]
-        _absorb(path, k, visits, transitions)
-
-
-def _visits(memory: SimpleNamespace, path: Path, at: Cells) -> Floats:
-    out = np.empty((len(path.cells), *at.cells.shape[1:]))
-    _visits_before(path, *_tables(memory, path), at.cells, out)
-    return out.reshape(*path.cells.shape, *at.shape)
-
-
-N = on_cells(Op("visits", _visits, "N", "N", elementwise=False, remembers=True), path)  # before this episode
-
-
 @inline
-def _counted_sum(path: Path, transitions: Array, h: int, cell: int, f: Floats) -> float:
-    """The sum of `f` over the next states seen from one cell."""
-    row = np.uint64(h * path.rows.stride + cell)
-    first, total = path.rows.bounds[row], 0.0
-    width, counted = path.rows.bounds[row + np.uint64(1)] - first, h * path.entry_stride + first
-    if width == len(f):
-        for t in range(width):
-            total += transitions[np.uint64(counted + t)] * f[np.uint64(t)]
-    else:
-        for t in range(width):
-            total += transitions[np.uint64(counted + t)] * f[np.uint32(path.rows.targets[first + t])]
-    return total
+def _counted_means(
+    path: Path, h: int, visits: Ints, transitions: Array, truth: float, cells: Array, f: Floats, out: Floats
+) -> None:
+    """The empirical means of `f` after some cells of stage h, less `truth` times the true ones."""
+    rows, S = path.rows, len(f)
+    counts, dense = transitions[h * path.entry_stride :], is_dense(rows, S)
+    for i in range(len(out)):
+        row, total = np.uint64(h * rows.stride + cells[i]), 0.0
+        share = 1 / visits[np.uint64(h * path.cell_stride + cells[i])]
+        if dense:
+            for t in range(S):
+                entry = row * np.uint64(S) + np.uint64(t)
+                total += (counts[entry] * share - truth * rows.probabilities[entry]) * f[t]
+        else:
+            for entry in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
+                total += (counts[entry] * share - truth * rows.probabilities[entry]) * f[
+                    np.uint32(rows.targets[entry])
+                ]
+        out[i] = total if share <= 1 else np.nan
 
 
 @kernel
 def _empirical_means(
-    path: Path, visits: Ints, transitions: Array, f: Floats, cells: Array, out: Floats
+    path: Path, visits: Ints, transitions: Array, truth: float, f: Floats, cells: Array, out: Floats
 ) -> None:
-    count, H, n = out.shape
-    for k in range(count):
-        now, before = np.uint64(min(k, len(cells) - 1)), np.uint64(min(max(k - 1, 0), len(cells) - 1))
+    count, H, width = out.shape
+    staged = path.cell_stride > 0
+    tile = TILE if staged else 1  # pooled counts tie the stages of an episode together
+    for first in range(0, count, tile):
         for h in range(H - 1):
-            later = f[min(k, len(f) - 1), h + 1]
-            same = n > 1 and path.cell_stride > 0 and same_as_before(f, k, h + 1)
-            for i in range(n):
-                cell = cells[now, h, i]
-                place = h * path.cell_stride + cell
-                if same and cell == cells[before, h, i] and place != path.cells[k - 1, h]:
-                    out[k, h, i] = out[k - 1, h, i]
-                else:
-                    out[k, h, i] = _counted_sum(path, transitions, h, cell, later) / visits[np.uint64(place)]
-        for i in range(n):
-            out[k, H - 1, i] = 0.0
-        _absorb(path, k, visits, transitions)
+            for k in range(first, min(first + tile, count)):
+                listed, means, low, high = cells[row_of(cells, k), h], out[np.uint64(k), h], 0, width
+                if staged and reusable(f, cells, k, h):  # then only the cell last visited is new
+                    copy(out[k - 1, h], means)
+                    low, high = 0, 0
+                    for i in range(width):
+                        if h * path.cell_stride + listed[i] == path.cells[k - 1, h]:
+                            low, high = i, i + 1
+                _counted_means(
+                    path,
+                    h,
+                    visits,
+                    transitions,
+                    truth,
+                    listed[low:high],
+                    f[row_of(f, k), h + 1],
+                    means[low:high],
+                )
+                if staged:
+                    visits[np.uint64(path.cells[np.uint64(k), h])] += 1
+                    transitions[np.uint64(path.entries[np.uint64(k), h])] += 1
+        if not staged:
+            _absorb(path, first, visits, transitions)
 
 
-def _empirical(memory: SimpleNamespace, f: Floats, path: Path, at: Cells) -> Floats:
-    out = np.empty((len(path.cells), *at.cells.shape[1:]))
-    _empirical_means(path, *_tables(memory, path), f, at.cells, out)
+def _empirical(memory: SimpleNamespace, f: Floats, path: Path, at: Cells, truth: float) -> Floats:
+    out = np.zeros((len(path.cells), *at.cells.shape[1:]))
+    _empirical_means(path, *_tables(memory, path), truth, f, at.cells, out)
     return out.reshape(*path.cells.shape, *at.shape)
 
 
@@ -152,7 +153,12 @@ _EMPIRICAL = Op(
 
 def empirical(f: Term) -> Term:
     """(P_hat_h f_{h+1})(s, a), from the episodes before this one. NaN where the cell is unvisited."""
-    return Shown(Term(_EMPIRICAL, (f,)), on_cells(_EMPIRICAL, by_state(f), path))
+    return Shown(Term(_EMPIRICAL, (f,)), on_cells(_EMPIRICAL, by_state(f), path, truth=0.0))
+
+
+def empirical_error(f: Term) -> Term:
+    """`empirical(f) - P(f)`, in one pass."""
+    return Shown(empirical(f) - P(f), on_cells(_EMPIRICAL, by_state(f), path, truth=1.0))
 
 
 @kernel
@@ -203,6 +209,42 @@ def l1_error(_updates: Floats) -> Array:
 @quantity(r"|(\hat{P} - P) V^*_{h+1}|", "episode stage")
 def optimal_value_error(_updates: Floats) -> Array:
     return np.asarray(_updates[2])
+
+
+@kernel
+def _look_up(path: Path, table: Floats, updated: Floats, cells: Array, out: Floats, flat: Floats) -> None:
+    count, H, width = out.shape
+    for k in range(count):
+        if (
+            H * width == len(table) and path.cell_stride == width and len(cells) == 1 < count
+        ):  # all cells, in order
+            copy(table, flat[k])
+        else:
+            listed = np.uint64(min(k, len(cells) - 1))
+            for h in range(H):
+                for i in range(width):
+                    out[k, h, i] = table[np.uint64(h * path.cell_stride + cells[listed, h, i])]
+        for h in range(H):
+            table[np.uint64(path.cells[k, h])] = updated[k, h]
+
+
+def _tabulated(memory: SimpleNamespace, updated: Floats, first: float, path: Path, at: Cells) -> Floats:
+    if not hasattr(memory, "table"):
+        memory.table = np.full(path.cell_count, first)
+    out = np.empty((len(path.cells), *at.cells.shape[1:]))
+    _look_up(path, memory.table, np.ascontiguousarray(updated), at.cells, out, out.reshape(len(out), -1))
+    return out.reshape(*path.cells.shape, *at.shape)
+
+
+_TABULATED = Op("tabulated", _tabulated, "{0}", "{0}", elementwise=False, remembers=True)
+
+
+def by_count(formula: Callable[[Term], Term]) -> Term:
+    """`formula(N)`, computed only for the cells whose count has changed. It may use no other term with an axis."""
+    return Shown(formula(Quantity("N", "N")), on_cells(_TABULATED, formula(n), formula(term(0)), path))
+
+
+N = by_count(lambda count: count)  # the visits to each cell before this episode
 
 
 @kernel

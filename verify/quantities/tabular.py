@@ -8,33 +8,44 @@ from verify.arrays import Array, Floats, Ints
 from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
 from verify.jit import kernel
-from verify.mdp import MDP, Rows, row_mean
+from verify.mdp import MDP, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
-from verify.quantities.counts import N, empirical
+from verify.quantities.counts import by_count, empirical_error
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
 G = define("G", V_hat - V_star)
 c = define("c", 1 + 4 / H)
-correction = define("correction", c * H**2 * S * L2 / (N + 1), "c_h")
+correction = define("correction", by_count(lambda N: c * H**2 * S * L2 / (N + 1)), "c_h")
 
 
-_counted = played(empirical(V_hat))
-_known = played(r + bonus)
+_counted_error = played(empirical_error(V_hat))
 
 
-@quantity(r"\hat{P}_h \hat{V}", "episode stage state")
-def estimate(V: Floats, _counted: Floats, _known: Floats, H: int) -> Floats:
-    """(P_hat V_hat)(s, pi(s)). An unvisited cell may have any model: it gets the one that best explains V_hat."""
-    unvisited = np.isnan(_counted)
-    if not unvisited.any():
-        return _counted
-    return np.where(unvisited, np.clip(V - _known, 0, np.arange(H - 1, -1, -1)[:, None]), _counted)
+@kernel
+def _explain(rows: Rows, policy: Array, V: Floats, r: Floats, b: Floats, errors: Floats) -> None:
+    _, stages, states, actions = b.shape
+    for k in range(len(errors)):
+        for t in range(stages - 1):
+            for s in range(states):
+                if np.isnan(errors[k, t, s]):
+                    a = np.uint32(policy[k, t, s])
+                    mean = min(max(V[k, t, s] - r[t, s, a] - b[k, t, s, a], 0.0), stages - t - 1)
+                    errors[k, t, s] = mean - row_mean(rows, t * rows.stride + s * actions + a, V[k, t + 1])
 
 
-model_error = define("model_error", estimate - played(P(V_hat)), r"(\hat{P} - P)\hat{V}")
-clipped = define("clipped", Max(_known + estimate - (H - h), 0), r"\mathrm{clip}")
+@quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
+def model_error(mdp: MDP, _counted_error: Floats, policy: Array, V: Floats, bonus: Floats) -> Floats:
+    """At the policy's action. An unvisited cell may have any model, so it gets the one that best explains V_hat."""
+    errors = _counted_error.copy()
+    _explain(mdp.rows, policy, V, mdp.r, bonus, errors)
+    return errors
+
+
+estimate = define("estimate", played(P(V_hat)) + model_error, r"\hat{P}_h \hat{V}")
+# The same as `estimate` at the policy's action, but a pick of cells reaches P.
+clipped = define("clipped", Max(r + bonus + P(V_hat) + model_error - (H - h), 0), r"\mathrm{clip}")
 
 
 @quantity(r"\mathrm{span}(V^*_{h+1})", "stage")
@@ -76,18 +87,20 @@ step_cost = played(2 * bonus + correction)
 
 
 @kernel
-def _unroll(rows: Rows, A: int, policy: Array, growth: float, totals: Floats) -> None:
-    count, H, S = policy.shape
+def _unroll(rows: Rows, A: int, policy: Array, growth: float, cost: Floats, totals: Floats) -> None:
+    count, stages, states = policy.shape
     for k in range(count):
-        for t in range(H - 2, -1, -1):
-            for s in range(S):
-                row = t * rows.stride + s * A + policy[k, t, s]
-                totals[k, t, s] += growth * row_mean(rows, row, totals[k, t + 1])
+        for t in range(stages - 1, -1, -1):
+            here = totals[k, t]
+            if t < stages - 1:
+                stage_means(rows, t, A, policy[k, t], totals[k, t + 1], here)
+            for s in range(states):
+                here[s] = cost[k, t, s] + growth * here[s]
 
 
 def _cost_to_go(mdp: MDP, policy: Array, cost: Floats, growth: float) -> Floats:
-    totals = cost.copy()
-    _unroll(mdp.rows, mdp.A, policy, growth, totals)
+    totals = np.zeros(cost.shape)
+    _unroll(mdp.rows, mdp.A, policy, growth, cost, totals)
     return totals
 
 

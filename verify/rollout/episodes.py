@@ -11,7 +11,7 @@ from verify.agent import Compiled, Task
 from verify.arrays import Array, Floats, Ints
 from verify.errors import AgentError
 from verify.jit import compile_with, inline
-from verify.mdp import MDP
+from verify.mdp import MDP, copy
 from verify.rollout.plain import PLAN_AXES, arrays_of, call, check_policy, checked, first_plan
 
 _CELLS = 2**18  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
@@ -53,7 +53,11 @@ class Episodes:
         moves, coins = np.empty((size, H)), np.empty((size, H))
         world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
         if self._compiled:
-            loop, player, tape = _compiled_loop(type(self.agent)), self.agent.state, self._copies(tapes)
+            loop, player, tape = (
+                _compiled_loop(type(self.agent)),
+                self.agent.state,
+                self._copies(policy, tapes),
+            )
         else:
             loop, player, tape = _plain_loop, _Plain(self.agent, self._plan, self.task), tapes
         for first in range(0, episodes, size):
@@ -65,12 +69,18 @@ class Episodes:
             recorded = {"policy": policy, **dict(zip(_TRAJECTORY[1:], path, strict=True)), **tapes}
             yield {"k": np.arange(first, first + count)} | {name: x[:count] for name, x in recorded.items()}
 
-    def _copies(self, tapes: dict[str, Floats]) -> Any:
+    def _copies(self, policy: Array, tapes: dict[str, Floats]) -> Any:
         """What to copy where after each plan, padded so that one compiled loop serves all selections."""
         spare = _SLOTS - len(tapes)
         sources = [self._fields[name].reshape(-1) for name in tapes] + [np.empty(0)] * spare
-        targets = [tape.reshape(-1) for tape in tapes.values()] + [np.empty(0)] * spare
-        return self._fields["policy"].reshape(-1), tuple(sources), tuple(targets), len(tapes)
+        targets = [tape.reshape(len(tape), -1) for tape in tapes.values()] + [np.empty((0, 0))] * spare
+        return (
+            self._fields["policy"].reshape(-1),
+            policy.reshape(len(policy), -1),
+            tuple(sources),
+            tuple(targets),
+            len(tapes),
+        )
 
 
 def is_compiled(kind: type) -> bool:
@@ -138,20 +148,11 @@ def _bound(**names: Any) -> Callable[..., None]:
 
 
 @inline
-def _copy(source: Array, target: Array, first: int) -> None:
-    for i in range(len(source)):
-        target[np.uint64(first + i)] = source[np.uint64(i)]
-
-
-@inline
 def _record(state: Any, tape: Any, policy: Array, k: int) -> None:
-    chosen, sources, targets, used = tape
-    _, H, S = policy.shape
-    for h in range(H):
-        for s in range(S):
-            policy[k, h, s] = chosen[np.uint64(h * S + s)]
+    chosen, choices, sources, targets, used = tape
+    copy(chosen, choices[k])
     for i in range(used):
-        _copy(sources[i], targets[i], k * len(sources[i]))
+        copy(sources[i], targets[i][k])
 
 
 @cache

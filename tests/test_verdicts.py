@@ -1,0 +1,109 @@
+"""Each kind of statement is judged by its own logic."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import verify
+from verify import Lemma, Runs, chain, quantity
+from verify.claims import statistics
+from verify.quantities import H, Q_hat, V_hat, k, n
+
+RUNS = Runs("ucbvi")
+
+
+@quantity(axes="episode")
+def first_move(states, k, memory):
+    """1 throughout a run whose first transition went to state 1, which is a fair coin on `gamble:A=1`."""
+    memory.heads = getattr(memory, "heads", states[0, 1] == 1)
+    return np.full(len(k), float(memory.heads))
+
+
+def judged(lemma, mdp="random:S=3,A=2,H=2", episodes=50, **options):
+    return verify.run(lemma, mdp=mdp, episodes=episodes, jobs=1, **options)
+
+
+def test_one_violation_refutes_and_is_located():
+    results = judged(Lemma("late", n <= 20, over=RUNS))
+    found = results["late"]
+    assert (found.verdict, results.exit_status) == ("violated", 1)
+    assert (found.violation.first.lhs, found.violation.first.rhs) == (21, 20)
+    assert list(found.violation.first.at) == ["episode", "stage", "state", "action"]
+    assert found.violation.worst.lhs > 21
+    assert found.violation.smallest.instance == "random:S=1,A=1,H=1,seed=0"
+
+
+def test_a_bound_that_the_trivial_one_implies_is_vacuous():
+    results = judged(Lemma("free", V_hat <= H + 1, over=RUNS, trivial=H))
+    assert (results["free"].verdict, results["free"].live_checks, results.exit_status) == ("vacuous", 0, 3)
+
+
+def test_a_degenerate_size_can_refute_but_not_earn_held():
+    assert judged(Lemma("true", k <= 50, over=RUNS), "random:S=1,A=2,H=2")["true"].verdict == "vacuous"
+    assert judged(Lemma("false", k <= 10, over=RUNS), "random:S=1,A=2,H=2")["false"].verdict == "violated"
+
+
+def test_a_lemma_is_claimed_only_while_its_event_holds():
+    event = Lemma("event", k <= 19, over=RUNS)
+    within = judged(Lemma("within", k <= 25, over=RUNS, given=event))["within"]
+    assert (within.verdict, within.checks) == ("held", 20)
+    assert judged(Lemma("before", k <= 18, over=RUNS, given=event))["before"].verdict == "violated"
+
+
+def test_a_chain_names_its_wrong_link():
+    found = judged(Lemma("steps", chain(k, 10, 1000), over=RUNS))["steps"]
+    assert (found.violation.first.link, found.violation.conclusion_survives) == ("k <= 10", True)
+
+
+@pytest.mark.parametrize(("allowed", "verdict"), [(0.5, "held"), (0.2, "violated")])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_probability_claim_is_tested_and_not_just_counted(allowed, verdict, seed):
+    flips = Runs("ucbvi", mdp="gamble:H=2,A=1,seed=0", episodes=2, runs=300)
+    lemma = Lemma("tails", first_move <= 0.5, over=flips, fails_at_most=allowed)
+    found = verify.run(lemma, seed=seed, jobs=1)["tails"]
+    assert found.failed_runs / found.runs == pytest.approx(0.5, abs=0.15)
+    assert found.verdict == verdict
+
+
+def test_too_few_runs_are_inconclusive_and_are_topped_up_by_default():
+    lemma = Lemma("sure", k <= 100, over=RUNS, fails_at_most=0.05)
+    assert judged(lemma, runs=2)["sure"].verdict == "inconclusive"
+    topped = judged(lemma)["sure"]
+    assert topped.verdict == "held"
+    assert 0.05**topped.runs <= topped.probability.level < 0.05 ** (topped.runs - 1)
+
+
+def test_an_instance_that_shows_a_failure_earns_fresh_runs():
+    lemma = Lemma(
+        "tails",
+        first_move <= 0.5,
+        over=Runs("ucbvi", mdp="gamble:H=2,A=1,seed=0", episodes=2, runs=12),
+        fails_at_most=0.1,
+    )
+    found = verify.run(lemma, jobs=1)["tails"]
+    assert found.verdict == "violated"
+    assert "fresh runs" in found.reason
+
+
+def test_an_erratum_must_be_violated():
+    repair = Lemma("repair", k <= 50, over=RUNS)
+    assert judged(Lemma("printed", k <= 10, over=RUNS, repaired_by=repair)).exit_status == 0
+    assert judged(Lemma("printed", k <= 60, over=RUNS, repaired_by=repair)).exit_status == 1
+
+
+def test_an_unmet_assumption_skips():
+    found = judged(Lemma("tall", Q_hat <= 0, over=RUNS, assumes=H >= 5))["tall"]
+    assert (found.verdict, found.reason) == ("skipped", "it assumes 5 <= H")
+
+
+@pytest.mark.parametrize(("failures", "runs"), [(0, 9), (4, 9), (9, 9), (40, 120)])
+def test_statistics_match_scipy(failures, runs):
+    assert statistics.tail(failures, runs, 0.05) == pytest.approx(stats.binom.sf(failures - 1, runs, 0.05))
+    interval = stats.binomtest(failures, runs, alternative="less").proportion_ci(0.95)
+    assert statistics.upper_bound(failures, runs) == pytest.approx(interval.high)
+
+
+def test_the_tail_bounds_runs_with_unequal_probabilities():
+    p = np.random.default_rng(0).random(12) ** 3
+    for failures in range(13):
+        assert stats.poisson_binom.sf(failures - 1, p) <= statistics.tail(failures, 12, p.mean()) + 1e-12
