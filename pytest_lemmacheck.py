@@ -1,5 +1,6 @@
 """lemmacheck's pytest plugin. It imports `verify` only once it meets a lemma, so other runs stay as they are."""
 
+import ast
 import re
 import tempfile
 import uuid
@@ -10,7 +11,6 @@ from typing import Any
 import pytest
 
 _IMPORTS = re.compile(rb"^(from|import) verify\b", re.MULTILINE)
-_STATES = re.compile(rb"^\w[^\n=(#]*= *(\[|partial\()?\s*(\w+\.)?Lemma\b", re.MULTILINE)
 _SHARED = pytest.StashKey[Path]()
 
 
@@ -37,6 +37,15 @@ def _is_ours(folder: Path) -> bool:
     )
 
 
+def _states_lemma(code: bytes) -> bool:
+    """Whether a variable at the top of a file is made with `Lemma`. A syntax error is left for loading to report."""
+    try:
+        values = [x.value for x in ast.parse(code).body if isinstance(x, ast.Assign | ast.AnnAssign) and x.value]
+    except (SyntaxError, ValueError):
+        return True
+    return any(getattr(x, "id", getattr(x, "attr", "")) == "Lemma" for value in values for x in ast.walk(value))
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".py" or file_path.name == "conftest.py":
         return None
@@ -44,7 +53,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         code = file_path.read_bytes()
     except OSError:
         return None
-    if b"Lemma" in code and _IMPORTS.search(code) and _STATES.search(code) and _is_ours(file_path.parent):
+    if b"Lemma" in code and _IMPORTS.search(code) and _states_lemma(code) and _is_ours(file_path.parent):
         from verify.pytest_front import LemmaFile
 
         return LemmaFile.from_parent(parent, path=file_path)
