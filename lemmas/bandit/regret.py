@@ -51,7 +51,7 @@ roots = sum_over(sqrt(N), "stage", "state", "action")
 counting = step(
     "ucb-counting",
     chain(inverse_roots, 2 * roots, 2 * sqrt(A * (k + 1))),
-    title="First pulls aside, the inverse roots of the counts sum to at most 2 sqrt(AK): arm by arm, then in all",
+    title="First pulls aside, the inverse roots of the counts sum to at most 2 sqrt(AK)",
     role="guarantee",
     trivial=k + 1,
     wrong=Wrong("1.98 in place of 2", statement=inverse_roots <= 1.98 * roots),
@@ -63,7 +63,7 @@ counting_printed = result(
     title="The same sum with the first pulls in it",
     over=Runs("ucb", mdp="bandit:A=2,gap=0.5,seed=0", episodes=2),
     repaired_by=counting,
-    note="An edge case: N is 0 at an arm's first pull. Those rounds cost at most 1 each, which the theorem allows.",
+    note="An edge case: N is 0 at an arm's first pull. Each costs at most 1, which the theorem allows.",
 )
 
 root = sqrt(A * (k + 1) * ell)

@@ -83,6 +83,6 @@ maximal = step(
     "program-maximal",
     rival_value <= promise + eta,
     title="No feasible (w, theta) has a larger value at the start",
-    note="The checker searches on its own: through all greedy patterns if there are at most 16, and else two.",
+    note="The checker searches on its own: all greedy patterns if there are at most 16, and else two.",
     wrong=Wrong("half the radius", algorithm="optimistic-linear:threshold_scale=0.5"),
 )

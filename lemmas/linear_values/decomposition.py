@@ -1,7 +1,7 @@
 """Lemma 3.4: by optimism, a round's regret is at most its Bellman residuals.
 
-sigma is the measured amount by which the agent's solver left its values inconsistent, and eta what it may miss
-the maximum by. Both are 0 for an exact solver.
+sigma is the measured amount by which the agent's solver left its values inconsistent, and eta what it may
+miss the maximum by. Both are 0 for an exact solver.
 """
 
 from functools import partial
@@ -49,7 +49,7 @@ unbounded = result(
     title="The same under Definition 3.1 alone",
     over=Runs("optimistic-linear", mdp="short-feature", episodes=1),
     repaired_by=optimism,
-    note="False without a bound on w* and theta*: with phi = 0.1 and r = 0.5 they are 5, outside the unit ball.",
+    note="False without a bound on w* and theta*: with phi = 0.1 and r = 0.5 they are 5, beyond the ball.",
 )
 
 first_step = step(

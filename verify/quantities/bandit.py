@@ -1,4 +1,4 @@
-"""The quantities of a bandit: an MDP with one state and one stage, whose rewards are Bernoulli with mean r."""
+"""The quantities of a bandit: an MDP with one state and one stage, with Bernoulli rewards of mean r."""
 
 from types import SimpleNamespace
 

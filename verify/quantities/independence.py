@@ -13,7 +13,9 @@ from verify.claims.functions import log, running_sum
 from verify.claims.quantity import define, intermediate, quantity
 from verify.claims.terms import Operand, Term
 from verify.measures.independence import IndependentSequence, implicit_bound, squared_width
-from verify.quantities.linear import d, x  # noqa: F401 (parameters name them)
+from verify.quantities import linear
+
+d, x = linear.d, linear.x  # for the parameters below to name
 
 
 @quantity(r"\varepsilon")
@@ -85,7 +87,7 @@ def longest(epsilon: float, B_theta: float, B_phi: float, d: int) -> int:
 
 
 class Matrices(NamedTuple):
-    """Where a vector x_n is kept, facts about V_n = lambda I + the sum of x_i x_i' over i < n. Elsewhere 1."""
+    """Where a vector x_n is kept, facts about V_n = lambda I + the sum of earlier x_i x_i'. Elsewhere 1."""
 
     width: Floats
     leverage: Floats
@@ -108,7 +110,7 @@ def matrices(kept: Kept, regulariser: float) -> Matrices:
 
 @quantity(r"\max_\rho \rho^\top x_n", "episode stage")
 def width(matrices: Matrices) -> Floats:
-    """The most that two parameters which agree to within eps on the earlier vectors can differ on this one."""
+    """The most that two parameters within eps of each other on the earlier vectors differ on this one."""
     return matrices.width
 
 

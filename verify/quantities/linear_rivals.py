@@ -1,4 +1,4 @@
-"""Feasible points of Chapter 3's program that the checker finds itself. A maximiser is worth at least these."""
+"""Feasible points of Chapter 3's program that the checker finds itself. A maximiser is worth no less."""
 
 import itertools
 from collections.abc import Iterable
@@ -9,7 +9,12 @@ from verify.arrays import Array, Floats, Ints
 from verify.claims.quantity import intermediate, quantity
 from verify.mdp import MDP
 from verify.measures.linear_values import reachable
-from verify.quantities.linear_values import Means, W_star, history, phi_cell, phi_state, tau  # noqa: F401
+from verify.quantities import linear_values as chapter
+from verify.quantities.linear_values import Means
+
+# For the parameters below to name.
+W_star, history, tau = chapter.W_star, chapter.history, chapter.tau
+phi_cell, phi_state = chapter.phi_cell, chapter.phi_state
 
 _EARLY = 8  # rounds that are searched one by one; after them, each power of two
 _MOST_PATTERNS = 16
@@ -53,7 +58,7 @@ def rival_value(
 
 
 def _patterns(rows: Floats, own: Array, optimal: Array) -> Iterable[Iterable[int]]:
-    """Which action is greedy in each kind of state: all ways if they are few, or the agent's and the true one."""
+    """Which action is greedy in each kind of state: all ways if few, or else the agent's and the true one."""
     count, A, _ = rows.shape
     return itertools.product(range(A), repeat=count) if A**count <= _MOST_PATTERNS else [own, optimal]
 

@@ -36,7 +36,7 @@ class Schedule(NamedTuple):
 
 
 def sample_counts(mdp: MDP, policy: Array, episodes: int, rng: np.random.Generator) -> Ints:
-    """The transitions `[H, S, A, S]` of independent episodes, at a cost that does not grow with their number."""
+    """The transitions `[H, S, A, S]` of independent episodes, at a cost that is flat in their number."""
     counts = np.zeros((mdp.H, mdp.S, mdp.A, mdp.S), dtype=np.int64)
     present = episodes * (np.arange(mdp.S) == mdp.start)
     for h in range(mdp.H):
