@@ -125,7 +125,9 @@ def test_the_finite_beta_is_the_bias_plus_the_radius_that_is_checked():
 def test_the_ridge_at_which_the_potential_starts_to_fail(weight, fails):
     point = verify.Inputs(examples=[{d: 1, K: 1, ridge: weight, x: np.ones((1, 1, 1))}])
     for_any_ridge = replace(potential.elliptical_potential, assumes=(), over=point)
-    assert violated(verify.run(for_any_ridge, jobs=1)) == ({"elliptical-potential"} if fails else set())
+    found = verify.run(for_any_ridge, jobs=1)["elliptical-potential"]
+    assert (found.verdict == "violated") == fails
+    assert not fails or found.violation.certificate.startswith("certified")
 
 
 def test_regret_with_the_covering_beta_does_not_depend_on_the_number_of_states():

@@ -24,7 +24,7 @@ optimistic_gap = step(
     given=[confidence, value_dominates],
     live_when=at_start(V_hat) < H - H / 10**5,
     scale=rounding,
-    rests_on=optimism,
+    rests_on=[optimism],
     wrong=Wrong("claimed without its events", algorithm="lin-ucbvi:bonus_scale=0.1", given=()),
 )
 
@@ -45,7 +45,7 @@ clip_from_above = step(
     given=events,
     trivial=H - h,
     scale=rounding,
-    rests_on=estimate_floor,
+    rests_on=[estimate_floor],
     wrong=Wrong("the clip changes nothing", statement=V_hat == played(r + prediction + bonus)),
 )
 
@@ -56,7 +56,7 @@ action_clip_from_above = step(
     given=[confidence, bonus_dominates, value_range, backup],
     trivial=H - h,
     scale=rounding,
-    rests_on=estimate_floor,
+    rests_on=[estimate_floor],
     wrong=Wrong("99% of the bonus", statement=Q_hat <= r + prediction + 0.99 * bonus),
 )
 
@@ -85,7 +85,7 @@ unrolled = step(
     given=events,
     trivial=H,
     scale=H * rounding,
-    rests_on=recursion,
+    rests_on=[recursion],
     wrong=Wrong("no error of the regression", statement=at_start(Delta) <= expected_bonus),
 )
 
@@ -96,7 +96,7 @@ twice_the_bonus = step(
     given=events,
     trivial=H,
     scale=H * rounding,
-    rests_on=unrolled,
+    rests_on=[unrolled],
     wrong=Wrong("no factor 2", statement=at_start(Delta) <= expected_bonus),
 )
 

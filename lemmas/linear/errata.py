@@ -21,7 +21,7 @@ estimate_as_printed = Lemma(
     title="On the one-sided event, the estimate plus the bonus is at least the true mean",
     source="Lecture 11, Lemma 17",
     over=fork,
-    given=confidence_as_printed,
+    given=[confidence_as_printed],
     repaired_by=optimism.estimate,
     note="False: Lemmas 17 and 18 both cite Proposition 16 for this, which is the side that it omits.",
 )
@@ -32,7 +32,7 @@ optimism_as_printed = Lemma(
     title="On the one-sided event, the values are never below the optimal ones",
     source="Lecture 11, Lemma 17",
     over=fork,
-    given=confidence_as_printed,
+    given=[confidence_as_printed],
     repaired_by=optimism.optimism,
     note="False, for want of an absolute value in Proposition 16.",
 )
@@ -43,7 +43,7 @@ episode_bound_as_printed = Lemma(
     title="On the one-sided event, the regret of an episode is at most twice its expected bonuses",
     source="Lecture 11, Lemma 18",
     over=fork,
-    given=confidence_as_printed,
+    given=[confidence_as_printed],
     repaired_by=episode.episode_bound,
     note="False, for want of an absolute value in Proposition 16.",
 )
@@ -54,7 +54,7 @@ regret_as_printed = Lemma(
     title="Any beta for which the one-sided event is likely gives the regret bound",
     source="Lecture 11, Theorem 15",
     over=fork,
-    given=confidence_as_printed,
+    given=[confidence_as_printed],
     repaired_by=regret.regret_bound,
     note="False, whatever the constant: the regret stays at 0.9 K as beta goes to 0.",
 )

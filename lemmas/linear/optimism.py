@@ -31,7 +31,7 @@ estimate = step(
     "lin-optimism-estimate",
     P(V_hat) <= prediction + radius,
     title="The estimate plus the radius is at least the true mean",
-    given=confidence,
+    given=[confidence],
     trivial=H - h - 1,
     wrong=Wrong("a sixth of the radius", statement=P(V_hat) <= prediction + radius / 6),
 )
@@ -56,7 +56,7 @@ clipped = step(
     trivial=H - h,
     live_when=h < H - 1,
     scale=rounding,
-    rests_on=unclipped,
+    rests_on=[unclipped],
     wrong=without_events,
 )
 
@@ -70,7 +70,7 @@ optimism = result(
     fails_at_most=delta,
     trivial=H - h,
     live_when=at_start(V_hat) < H - H / 10**5,
-    rests_on=clipped,
+    rests_on=[clipped],
     required=True,
     wrong=Wrong("a tenth of the bonus", algorithm="lin-ucbvi:bonus_scale=0.1"),
 )

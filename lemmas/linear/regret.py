@@ -45,7 +45,7 @@ summed = step(
     given=events,
     trivial=n * H,
     scale=n * H * rounding,
-    rests_on=episode.episode_bound,
+    rests_on=[episode.episode_bound],
     wrong=without_events,
 )
 
@@ -63,7 +63,7 @@ cauchy_schwarz = step(
     title="At each stage the norms add up to about the root of the number of episodes",
     assumes=[ridge >= 1, short_features],
     trivial=n / sqrt(ridge),
-    rests_on=elliptical_potential,
+    rests_on=[elliptical_potential],
     wrong=Wrong("one term fewer", statement=running_sum(sqrt(potential)) <= sqrt((n - 1) * total)),
 )
 
@@ -71,7 +71,7 @@ martingale_bound = step(
     "lin-regret-martingale",
     martingale <= azuma,
     title="The visited norms stay close to the expected ones",
-    assumes=short_features,
+    assumes=[short_features],
     trivial=n * H / sqrt(ridge),
     fails_at_most=delta,
     wrong=Wrong("increments 500 times smaller", statement=martingale <= azuma / 500),

@@ -71,7 +71,7 @@ confidence_tail = Lemma(
     title="The exact chance that the error ever leaves the finite beta's radius is at most delta",
     source="Lecture 11, Proposition 16",
     over=coins,
-    rests_on=noise_tail,
+    rests_on=[noise_tail],
     part_of="lin-confidence",
     wrong=Wrong("a beta that does not grow with the ridge", statement=error_escapes(1 + rho) <= delta),
     note="Beta is sqrt(ridge) plus the radius of the noise. The ratio is the share of delta spent.",

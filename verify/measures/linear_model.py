@@ -83,7 +83,7 @@ class LinearModel:
 
     @cached_property
     def _pseudo_inverse(self) -> Floats:
-        return np.linalg.pinv(self._flat, rtol=TOLERANCE / 10)
+        return np.asarray(np.linalg.pinv(self._flat, rtol=TOLERANCE / 10))
 
     @property
     def _transitions(self) -> Floats:

@@ -7,8 +7,11 @@ import numpy as np
 
 from verify.agent import Task
 from verify.arrays import Floats, Ints
+from verify.claims import sequences
+from verify.claims.functions import log
 from verify.claims.quantity import intermediate, quantity
 from verify.jit import kernel
+from verify.quantities import common
 
 
 @intermediate
@@ -32,7 +35,7 @@ def ridge(task: Task) -> float | None:
 @quantity("x", "episode stage dim")
 def x(phi: Floats, states: Ints, actions: Ints) -> Floats:
     """The features of the cell that this episode visits at each stage."""
-    return phi.reshape(-1, phi.shape[2]).take(states[:, :-1] * phi.shape[1] + actions, axis=0)
+    return np.asarray(phi.reshape(-1, phi.shape[2]).take(states[:, :-1] * phi.shape[1] + actions, axis=0))
 
 
 @quantity("n", "episode")
@@ -169,3 +172,9 @@ def conditioning(n: Ints, ridge: float, inverse_trace: Floats) -> Floats:
     Adding the same few numbers again and again rounds the same way each time, so the drift is linear in n.
     """
     return np.asarray((ridge + n) * inverse_trace * (1 + n / 256))
+
+
+# The same in operations that have a ball form, so that a violation on a sequence can be certified.
+n.formula = common.k + 1
+potential.formula = sequences.leverage(x, ridge)
+log_det.formula = sequences.log_det(x, ridge) - d * log(ridge)
