@@ -133,8 +133,8 @@ def test_an_incomplete_class_has_a_witness():
     found = completeness(build("incomplete"))
     assert not found.complete and found.exact
     assert found.value == pytest.approx(0.4)  # the backup (0.2, 0.01) against the member (0.6, 0.3)
-    assert (found.witness.stage, found.witness.member, found.witness.state) == (1, 1, 0)
-    assert "the backup of F[2][1] is not in F[1]" in str(found)
+    assert (found.witness.stage, found.witness.member, found.witness.state) == (1, 0, 0)
+    assert "the backup of F[2][0] is not in F[1]" in str(found)
 
 
 def test_a_class_without_the_last_reward_is_incomplete():

@@ -50,7 +50,7 @@ budget = step(
 printed_choice = step(
     "golf-printed-beta",
     [sharp_beta <= printed_beta, L_pairs <= 2 * printed_beta],
-    title="From K = 4 on, the printed beta with c = 1/2 is wide enough, and both bounds of Lemma 21 are O(beta)",
+    title="From K = 4 on, the printed beta with c = 1/2 is wide enough, and makes Lemma 21's bounds O(beta)",
     where=K >= 4,
     wrong=Wrong("c = 1/5", statement=L_pairs <= 0.8 * printed_beta),
 )

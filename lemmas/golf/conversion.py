@@ -104,7 +104,7 @@ independence = step(
     Max(omega, max_over(seen_before)) <= min_over(seen_now),
     title="The sequence behind the dimension is independent at one common scale of at least omega",
     source="Lecture 11, Definition 3",
-    note="The definition leaves open whether each element has its own scale. The lemma needs only this reading.",
+    note="The definition may also give each element its own scale. This reading has the smaller dimension.",
     wrong=Wrong("at the scale omega itself", statement=max_over(seen_before) <= omega),
 )
 

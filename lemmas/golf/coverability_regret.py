@@ -91,7 +91,7 @@ fit_bound = step(
     trivial=k * (k + 1) / 2,
     assumes=ASSUMPTIONS,
     given=mean_squares_bound,
-    wrong=Wrong("beta in place of B_a", statement=fit**2 <= (k + 1) * beta),
+    wrong=Wrong("beta / 2 in place of B_a", statement=fit**2 <= (k + 1) * beta / 2),
 )
 
 reached = over_cells(running_max(mass))

@@ -93,7 +93,7 @@ policies_bound = H * conversion_bound(d_policies, B_mean, k + 1, None, omega)
 policies_regret = step(
     "golf-regret-eluder-policies",
     regret <= policies_bound,
-    title="With the occupancies of the class, the regret is at most H (2 sqrt(d B_a K) + min(K, d) + sqrt(K))",
+    title="With the class's occupancies, the regret is at most H (2 sqrt(d B_a K) + min(K, d) + sqrt(K))",
     given=[*chooses_from_class, optimism, mean_squares_bound],
     fails_at_most=delta,
     rests_on=[absolute_values, jensen, policies_conversion],

@@ -1,6 +1,6 @@
 """Lemmas 25 and 26: coverability is cumulative reachability, and it bounds a potential in each cell.
 
-Lemma 26 fixes a point z, where only the shares d(z) / (C mu(z)) matter. Any sequence in [0, 1] is one of shares.
+Lemma 26 fixes a point z, where only the shares d(z) / (C mu(z)) matter. They may be any sequence in [0, 1].
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from verify import (
     Lemma,
     Runs,
     Wrong,
-    chain,
     harmonic,
     integer,
     log,

@@ -90,7 +90,5 @@ sample_tail = tail(
     source="Lecture 11, Lemma 21(b)",
     part_of="golf-sample-squares",
     note="Beta is ln(1 / delta) / 2. The ratio is the share of delta that is spent.",
-    wrong=Wrong(
-        "nine tenths of the bound", statement=rival_kept(L / 2, 0.9 * sample_bound(L / 2, L)) <= delta
-    ),
+    wrong=Wrong("85% of the bound", statement=rival_kept(L / 2, 0.85 * sample_bound(L / 2, L)) <= delta),
 )

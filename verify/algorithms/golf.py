@@ -24,16 +24,17 @@ class State(NamedTuple):
 
     sizes: Ints  # [H + 1]: members
     widths: Ints  # [H + 1]: targets
-    table: Floats  # [H, S, A, n]: the members, with the best start value first at stage 0
+    table: Floats  # [H, S * A, n]: the members, with the best start value first at stage 0
     greedy: Array  # [H, n, S]
     target_of: Ints  # [H + 1, n]
     next_value: Floats  # [H, S, n]: max_a f_{h+1}, by target
     rewards: Floats  # [H, S, A]
     beta: float
     episodes: Ints  # [1]
-    last: Ints  # [H, 3]: the latest state, action and next state
-    visits: Floats  # [H, S, A]
-    sums: Floats  # [H, S, A, n]: of r + max_a f_{h+1}(s', a), by target
+    last_cell: Ints  # [H]: s * A + a, in the latest episode
+    last_target: Floats  # [H, n]: r + max_a f_{h+1}(s', a) in that episode, by target
+    visits: Floats  # [H, S * A]
+    sums: Floats  # [H, S * A, n]: of those numbers over all episodes
     loss: Floats  # [H, n, n]: by target and member
     age: Ints  # [H, n]: the number of episodes that each target's losses cover
     limit: Floats  # [H, n]: the largest loss that passes, by target
@@ -45,27 +46,22 @@ class State(NamedTuple):
     Q: Floats
 
 
+# The helpers take arrays and not the state, which would double the time to compile.
 @inline
-def _add_cell(g: State, h: int, j: int, s: int, a: int, count: float, total: float) -> None:
-    """Add to target j's losses `count` samples of one cell, whose targets sum to `total`."""
-    loss, f = g.loss[h, j], g.table[h, s, a]
-    for i in range(g.sizes[h]):
-        loss[np.uint64(i)] += f[np.uint64(i)] * (count * f[np.uint64(i)] - 2.0 * total)
+def _add_sample(loss: Floats, f: Floats, size: int, target: float) -> None:
+    """Add one sample to a target's losses."""
+    for i in range(size):
+        loss[np.uint64(i)] += f[np.uint64(i)] * (f[np.uint64(i)] - 2.0 * target)
 
 
 @inline
-def _catch_up(g: State, h: int, j: int) -> None:
-    """Bring target j's losses up to date. They lapse while no passing member sets that target."""
-    if g.age[h, j] == g.episodes[0] - 1:
-        s, a, following = g.last[h, 0], g.last[h, 1], g.last[h, 2]
-        _add_cell(g, h, j, s, a, 1.0, g.rewards[h, s, a] + g.next_value[h, following, j])
-    elif g.age[h, j] < g.episodes[0]:
-        for i in range(g.sizes[h]):
-            g.loss[h, j, i] = 0.0
-        for s in range(g.Q.shape[1]):
-            for a in range(g.Q.shape[2]):
-                _add_cell(g, h, j, s, a, g.visits[h, s, a], g.sums[h, s, a, j])
-    g.age[h, j] = g.episodes[0]
+def _rebuild(loss: Floats, table: Floats, size: int, visits: Floats, sums: Floats, j: int) -> None:
+    """Sum target j's losses afresh. They lapse while no passing member sets that target."""
+    for i in range(size):
+        loss[i] = 0.0
+    for cell in range(len(visits)):
+        for i in range(size):
+            loss[i] += table[cell, i] * (visits[cell] * table[cell, i] - 2.0 * sums[cell, j])
 
 
 @inline
@@ -82,67 +78,69 @@ def _least(values: Floats, count: int) -> float:
 
 
 @inline
-def _sift(g: State, h: int) -> None:
-    """Find the members of stage h that pass beside some wanted target."""
-    margin = g.margin[h]
-    for i in range(g.sizes[h]):
-        margin[i] = 1.0
-    for j in range(g.widths[h + 1]):
-        if g.wanted[h + 1, j]:
-            _catch_up(g, h, j)
-            loss = g.loss[h, j]
-            limit = g.limit[h, j] = _least(loss, g.sizes[h]) + g.beta
-            for i in range(g.sizes[h]):
-                margin[np.uint64(i)] = min(margin[np.uint64(i)], loss[np.uint64(i)] - limit)
-    if h > 0:
-        for j in range(g.widths[h]):
-            g.wanted[h, j] = 0
-        for i in range(g.sizes[h]):
-            g.wanted[h, np.uint64(g.target_of[h, i])] |= margin[i] <= 0
+def _admit(loss: Floats, size: int, beta: float, margin: Floats) -> float:
+    """Lower the margins of the members that pass beside one target. Returns the largest loss that does."""
+    limit = _least(loss, size) + beta
+    for i in range(size):
+        margin[np.uint64(i)] = min(margin[np.uint64(i)], loss[np.uint64(i)] - limit)
+    return limit
 
 
 @inline
-def _first_passing(g: State, h: int) -> int:
-    """The first member of stage h that starts a passing tail and passes beside the one chosen before it."""
-    for i in range(g.sizes[h]):
-        if g.margin[h, i] <= 0:
-            j = g.target_of[h, i]
-            if h == 0 or g.loss[h - 1, j, g.chosen[h - 1]] <= g.limit[h - 1, j]:
-                return i
-    return 0  # never reached: the chain of best fits always passes
+def _want(margin: Floats, size: int, target_of: Ints, wanted: Ints) -> None:
+    """Mark the targets of the members that pass."""
+    for i in range(size):
+        wanted[i] = 0
+    for i in range(size):
+        wanted[np.uint64(target_of[i])] |= margin[i] <= 0
 
 
 @inline
-def _adopt(g: State, h: int, i: int) -> None:
-    g.chosen[h] = i
-    for s in range(g.Q.shape[1]):
-        for a in range(g.Q.shape[2]):
-            g.Q[h, s, a] = g.table[h, s, a, i]
-        g.policy[h, s] = g.greedy[h, i, s]
-        g.V[h, s] = g.Q[h, s, g.policy[h, s]]
+def _adopt(table: Floats, i: int, greedy: Array, Q: Floats, policy: Array, V: Floats) -> None:
+    S, A = Q.shape
+    for s in range(S):
+        for a in range(A):
+            Q[s, a] = table[s * A + a, i]
+        policy[s], V[s] = greedy[s], Q[s, greedy[s]]
 
 
 @kernel
 def _plan(g: State) -> None:
-    H = len(g.chosen)
+    H, episodes = len(g.chosen), g.episodes[0]
     for h in range(H - 1, -1, -1):
-        _sift(g, h)
+        size, margin, cell = g.sizes[h], g.margin[h], g.last_cell[h]
+        for i in range(size):
+            margin[i] = 1.0
+        for j in range(g.widths[h + 1]):
+            if g.wanted[h + 1, j]:
+                if g.age[h, j] == episodes - 1:
+                    _add_sample(g.loss[h, j], g.table[h, cell], size, g.last_target[h, j])
+                elif g.age[h, j] < episodes:
+                    _rebuild(g.loss[h, j], g.table[h], size, g.visits[h], g.sums[h], j)
+                g.age[h, j], g.limit[h, j] = episodes, _admit(g.loss[h, j], size, g.beta, margin)
+        if h > 0:
+            _want(margin, size, g.target_of[h], g.wanted[h])
+    # Some member always passes, since the chain of best fits does.
     for h in range(H):
-        i = _first_passing(g, h)
-        if i != g.chosen[h]:
-            _adopt(g, h, i)
+        for i in range(g.sizes[h]):
+            j = g.target_of[h, i]
+            if g.margin[h, i] <= 0 and (h == 0 or g.loss[h - 1, j, g.chosen[h - 1]] <= g.limit[h - 1, j]):
+                if i != g.chosen[h]:
+                    _adopt(g.table[h], i, g.greedy[h, i], g.Q[h], g.policy[h], g.V[h])
+                g.chosen[h] = i
+                break
 
 
 @kernel
 def _observe(g: State, states: Ints, actions: Ints, rewards: Floats) -> None:
     g.episodes[0] += 1
     for h in range(len(actions)):
-        s, a, following = states[h], actions[h], states[h + 1]
-        g.last[h, 0], g.last[h, 1], g.last[h, 2] = s, a, following
-        g.visits[h, s, a] += 1.0
-        r, sums, value = g.rewards[h, s, a], g.sums[h, s, a], g.next_value[h, following]
+        cell = g.last_cell[h] = states[h] * g.rewards.shape[2] + actions[h]
+        g.visits[h, cell] += 1.0
+        r, value = g.rewards[h, states[h], actions[h]], g.next_value[h, states[h + 1]]
         for j in range(g.widths[h + 1]):
-            sums[np.uint64(j)] += r + value[np.uint64(j)]
+            g.last_target[h, j] = r + value[j]
+            g.sums[h, cell, j] += g.last_target[h, j]
 
 
 class GOLF(Compiled):
@@ -168,16 +166,17 @@ def _initial(stages: list[Floats], rewards: Floats, beta: float) -> State:
     g = State(
         sizes=np.array([*map(len, stages), 1]),
         widths=np.ones(H + 1, dtype=np.int64),
-        table=np.zeros((H, S, A, n)),
+        table=np.zeros((H, S * A, n)),
         greedy=np.zeros((H, n, S), dtype=np.int32),
         target_of=np.zeros((H + 1, n), dtype=np.int64),
         next_value=np.zeros((H, S, n)),
         rewards=np.array(rewards, dtype=np.float64, order="C"),
         beta=float(beta),
         episodes=np.zeros(1, dtype=np.int64),
-        last=np.zeros((H, 3), dtype=np.int64),
-        visits=np.zeros((H, S, A)),
-        sums=np.zeros((H, S, A, n)),
+        last_cell=np.zeros(H, dtype=np.int64),
+        last_target=np.zeros((H, n)),
+        visits=np.zeros((H, S * A)),
+        sums=np.zeros((H, S * A, n)),
         loss=np.zeros((H, n, n)),
         age=np.zeros((H, n), dtype=np.int64),
         limit=np.zeros((H, n)),
@@ -189,7 +188,7 @@ def _initial(stages: list[Floats], rewards: Floats, beta: float) -> State:
         Q=np.zeros((H, S, A)),
     )
     for h, F in enumerate(stages):
-        g.table[h, :, :, : len(F)], g.greedy[h, : len(F)] = F.transpose(1, 2, 0), F.argmax(axis=2)
+        g.table[h, :, : len(F)], g.greedy[h, : len(F)] = F.reshape(len(F), -1).T, F.argmax(axis=2)
         values, g.target_of[h, : len(F)] = np.unique(F.max(axis=2), axis=0, return_inverse=True)
         g.widths[h] = len(values)
         if h > 0:

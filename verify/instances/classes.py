@@ -155,7 +155,7 @@ def rare_error(rng: np.random.Generator) -> Instance:
     """The only wrong entry lies in a state of probability 0.1, so short runs have regret but no residual."""
     P = np.broadcast_to([0.9, 0.1], (2, 2, 2))
     r = np.array([np.zeros((2, 2)), [[0.5, 0.0], [0.5, 0.0]]])
-    last = np.array([r[1], [[0.5, 0.0], [0.5, 1.0]]])
+    last = np.array([[[0.5, 0.0], [0.5, 1.0]], r[1]])
     first = np.array([0.5, 0.55])[:, None, None] * np.array([[1.0, 1.0]] * 2)
     return Instance(MDP.from_dense(P, r), function_class=(first, last))
 
@@ -164,14 +164,15 @@ def incomplete(rng: np.random.Generator) -> Instance:
     """A class that holds Q* but is not complete, on which GOLF has linear regret.
 
     The wrong last member hides a good action. Its backup is missing, and the best fit overrates a state.
+    The wrong members come first, so an agent that takes the first of equally optimistic functions plays them.
     """
     stay = np.broadcast_to(np.eye(2)[:, None], (2, 2, 2))
     r = np.zeros((3, 2, 2))
     r[2] = [[0.2, 0.0], [0.6, 0.01]]
     mdp = MDP.from_dense(np.array([np.full((2, 2, 2), 0.5), stay, stay]), r)
     first = np.array([0.4, 0.45])[:, None, None] * np.ones((2, 2))
-    middle = np.array([[0.2, 0.6], [0.6, 0.3]])[..., None] * np.ones(2)
-    return Instance(mdp, function_class=(first, middle, np.array([r[2], [[0.2, 0.0], [0.0, 0.01]]])))
+    middle = np.array([[0.6, 0.3], [0.2, 0.6]])[..., None] * np.ones(2)
+    return Instance(mdp, function_class=(first, middle, np.array([[[0.2, 0.0], [0.0, 0.01]], r[2]])))
 
 
 def _bandit(r: Floats, *wrong: Floats) -> Instance:

@@ -1,4 +1,4 @@
-"""Coverability straight from Definition 5, as a linear program. It shares nothing with the search by Lemma 25."""
+"""Coverability straight from Definition 5, as a linear program that owes nothing to Lemma 25."""
 
 from itertools import product
 

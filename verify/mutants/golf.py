@@ -1,4 +1,4 @@
-"""Planted bugs in GOLF. Each is a small change to the built-in or to `StagewiseGOLF`, and its docstring says which."""
+"""Planted bugs in GOLF. Each is a small change to the built-in or to `StagewiseGOLF`."""
 
 from dataclasses import replace
 

@@ -1,6 +1,6 @@
-"""The quantities of GOLF: its class, the constants of its analysis, and the Bellman residuals of what it plays.
+"""The quantities of GOLF: its class, the constants of its analysis, and the residuals of what it plays.
 
-The confidence set is in `golf_losses`, and the terms of the two analyses in `golf_eluder` and `golf_coverage`.
+The confidence set is in `golf_losses`, and the two analyses are in `golf_eluder` and `golf_coverage`.
 """
 
 import math

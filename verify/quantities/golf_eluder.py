@@ -8,7 +8,7 @@ from verify.arrays import Floats, Ints
 from verify.claims.functions import Min, sqrt
 from verify.claims.quantity import define, intermediate, quantity
 from verify.claims.terms import Operand, Term
-from verify.jit import kernel
+from verify.jit import inline, kernel
 from verify.mdp import Instance
 from verify.measures.eluder import bellman_eluder_dimension
 from verify.measures.function_class import backups
@@ -41,34 +41,43 @@ def conversion_bound(d: Operand, beta: Operand, n: Operand, C: Term | None, omeg
 
 
 @intermediate
-def _padded_backups(instance: Instance, padded_class: Floats) -> Floats:
-    """`[H, S, A, n]`: T_h of each member of the next stage."""
-    stages = (backups(instance, h) for h in range(instance.mdp.H))
-    return np.array([T[np.arange(padded_class.shape[3]) % len(T)].transpose(1, 2, 0) for T in stages])
+def _both_sides(instance: Instance, padded_class: Floats) -> Floats:
+    """`[H, S * A, 2 n]`: the members of each stage, and then the backups of those of the next."""
+    H, _, _, n = padded_class.shape
+    stages = (backups(instance, h) for h in range(H))
+    padded_backups = np.array([T[np.arange(n) % len(T)].transpose(1, 2, 0) for T in stages])
+    return np.ascontiguousarray(np.concatenate([padded_class, padded_backups], axis=3).reshape(H, -1, 2 * n))
+
+
+@inline
+def _take_means(mass: Floats, table: Floats, means: Floats) -> None:
+    for i in range(len(means)):
+        means[i] = 0.0
+    for cell in range(len(mass)):
+        for i in range(len(means) if mass[cell] > 0 else 0):
+            means[np.uint64(i)] += mass[cell] * table[cell, np.uint64(i)]
 
 
 @kernel
-def _add_squares(own: Floats, backed_up: Floats, chosen: Ints, sums: Floats, out: Floats) -> None:
+def _add_squares(mass: Floats, table: Floats, chosen: Ints, means: Floats, sums: Floats, out: Floats) -> None:
     """Keep `sums[h, j, i]` for all pairs, since any of them may be chosen later."""
-    H, count, n = own.shape
-    for h in range(H):
-        for k in range(count):
+    H, n = sums.shape[:2]
+    for k in range(len(mass)):
+        for h in range(H):
             out[k, h] = sums[h, chosen[k, h + 1] if h < H - 1 else 0, chosen[k, h]]
+            _take_means(mass[k, h], table[h], means)
             for j in range(n if h < H - 1 else 1):
-                row, means, backup = sums[h, j], own[h, k], backed_up[h, k, j]
+                row, backup = sums[h, j], means[n + j]
                 for i in range(n):
                     row[np.uint64(i)] += (means[np.uint64(i)] - backup) ** 2
 
 
 @quantity(r"\sum_{i < k} \mathcal{E}(f^k, \pi^i, h)^2", "episode stage")
-def squared_means(
-    memory: SimpleNamespace, mass: Floats, chosen_members: Ints, padded_class: Floats, _padded_backups: Floats
-) -> Floats:
+def squared_means(memory: SimpleNamespace, mass: Floats, chosen_members: Ints, _both_sides: Floats) -> Floats:
     """The squared mean residuals of this episode's function under each earlier policy."""
-    H, _, _, n = padded_class.shape
+    H, cells, width = _both_sides.shape
     if not hasattr(memory, "sums"):
-        memory.sums = np.zeros((H, n, n))
-    by_stage, out = mass.reshape(len(mass), H, -1).transpose(1, 0, 2), np.empty(chosen_members.shape)
-    own, backed_up = (by_stage @ table.reshape(H, -1, n) for table in (padded_class, _padded_backups))
-    _add_squares(np.ascontiguousarray(own), np.ascontiguousarray(backed_up), chosen_members, memory.sums, out)
+        memory.sums = np.zeros((H, width // 2, width // 2))
+    out = np.empty(chosen_members.shape)
+    _add_squares(mass.reshape(-1, H, cells), _both_sides, chosen_members, np.empty(width), memory.sums, out)
     return out

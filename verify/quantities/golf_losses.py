@@ -1,7 +1,7 @@
 """GOLF's confidence set, rebuilt from the trajectories alone. Each value is as it stood before the episode.
 
-The *excess* of a pair of members is its loss less the least loss of any member on the same targets. A function
-is in the confidence set when no stage has an excess above beta.
+The *excess* of a pair of members is its loss less the least loss of any member on the same targets. A
+function is in the confidence set when no stage has an excess above beta.
 """
 
 from types import SimpleNamespace
@@ -19,7 +19,7 @@ from verify.quantities import golf
 beta, chosen_members = golf.beta, golf.chosen_members
 padded_class, true_members = golf.padded_class, golf.true_members
 
-# An agent may keep its losses in single precision. Each of k additions then errs by up to this share of the sum.
+# An agent may sum its losses in single precision. Each addition then errs by up to this share of the sum.
 _UNIT_ROUNDOFF = 2.0**-24
 _SAMPLE_ERROR = 16.0  # units of roundoff in one squared error, however the square is expanded
 

@@ -30,7 +30,7 @@ def _with_class(instance: Instance) -> Instance | str:
 
 
 def _with_exact(F: Floats, Q_star: Floats) -> Floats:
-    """A class that was stored in single precision gets the digits of Q* back, or optimism would fail by them."""
+    """A class stored in single precision gets the digits of Q* back, or optimism would fail by them."""
     closest, exact = nearest_members(F, Q_star[None])[0], F.copy()
     if np.abs(F[closest] - Q_star).max() <= RESOLUTION:
         exact[closest] = Q_star
