@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: lemmas test lint bench
+
+lemmas: .venv/.ready
+	$(BIN)/pytest lemmas/
+
+test: .venv/.ready
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# rlberry 0.6.0 needs an old Gymnasium, so whatever runs beside it has an environment of its own.
+bench: .venv-rlberry/.ready
+	.venv-rlberry/bin/pytest tests/benchmarks
+
+.venv/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+.venv-rlberry/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-rlberry
+	.venv-rlberry/bin/pip install --quiet -e ".[rlberry]" pytest-benchmark
+	touch $@

@@ -1,0 +1,49 @@
+"""The commands and snippets of the manual work as they are printed.
+
+A page's `sh` and `python` blocks run in order in an empty folder. A Python block that starts with `# file: NAME` is
+saved under that name. A command that ends in `# exits N` must exit so. Other blocks are only shown.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def runnable(page):
+    return [(kind, body) for kind, body in BLOCK.findall(page.read_text()) if kind in ("sh", "python")]
+
+
+def steps(kind, body):
+    """Each as its words and its exit status."""
+    if kind == "python":
+        return [([sys.executable, "-c", body], 0)]
+    lines = [body] if "<<" in body else body.replace("\\\n", "").splitlines()
+    statuses = [re.search(r"# exits (\d)\s*$", line) for line in lines]
+    return [(["bash", "-ec", line], int(status[1]) if status else 0) for line, status in zip(lines, statuses, strict=True)]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
+def test_the_blocks_run(page, tmp_path):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for kind, body in runnable(page):
+        if named := re.match(r"# file: (\S+)", body):
+            (tmp_path / named[1]).write_text(body)
+            continue
+        for words, status in steps(kind, body):
+            done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+            assert done.returncode == status, f"{words[-1]}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+)[^)\s]*\)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
