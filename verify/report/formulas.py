@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -62,7 +63,9 @@ class Formulas:
 
     def _outline(self, latex: str) -> Outline | None:
         if latex not in self._cache.outlines:
-            from verify.report.typesetter import typeset
+            with warnings.catch_warnings():  # ziamath's import warns, which a user's pytest may make an error
+                warnings.simplefilter("ignore", DeprecationWarning)
+                from verify.report.typesetter import typeset
 
             self._cache.outlines[latex], self._grown = typeset(latex, self._cache.paths), True
         return self._cache.outlines[latex]

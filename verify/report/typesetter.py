@@ -13,6 +13,8 @@ from ziamath.tex import tex2mml
 
 from verify.report.formulas import SIZE, Outline
 
+_LONGEST = 1500  # characters; more would take seconds, and fit no page
+
 
 class _Row(Mrow, tag="mrow"):  # type: ignore[misc, call-arg]
     """ziamath lays each row out twice, first to size its brackets, which is exponential in the nesting.
@@ -33,6 +35,8 @@ def _stretches(elements: Iterable[Element]) -> bool:
 
 def typeset(latex: str, paths: dict[str, str]) -> Outline | None:
     """None where `latex` is not understood. The outlines of its glyphs are added to `paths`."""
+    if len(latex) > _LONGEST:
+        return None
     try:
         mathml = _mathml(latex)
         if "\\" in "".join(mathml.itertext()):  # an unknown command, which the parser keeps as text
