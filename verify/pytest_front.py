@@ -1,10 +1,10 @@
-"""The pytest front: an item for each lemma. One process runs the campaign, and the items read their verdicts."""
+"""The pytest front: an item for each lemma. One process runs the campaign, and items read their verdicts."""
 
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,23 @@ from verify import terminal
 from verify.api import Checks, Request
 from verify.campaign.cases import plan
 from verify.campaign.catalogue import Entry, in_file, select
+from verify.campaign.workers import Status, Workers
 from verify.errors import InputError
+from verify.gate import compare, formats
+from verify.gate.baseline import Baseline
+from verify.gating import Gate
 from verify.progress import progress
 from verify.results import Results
 from verify.storage import write_text
 
 _RESULTS = pytest.StashKey[dict[str, Results | str]]()  # by campaign: its results, or why it could not run
+_SELECTED = pytest.StashKey[list[str]]()  # the ids that the user chose, whether they fit the algorithm or not
 _OPTIONS = ("algorithm", "profile", "seed", "out")
 _CATALOGUE = "lemmas"  # the campaign of all lemma files; each `verify.checks` has its own
 
 
 class _Collector(pytest.Collector):
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         return str(excinfo.value) if isinstance(excinfo.value, InputError) else super().repr_failure(excinfo)
 
 
@@ -53,6 +58,9 @@ class AgentChecks(_Collector):
 
 
 class _Item(pytest.Item):
+    campaign: str
+    options: dict[str, Any]
+
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, pytest.fail.Exception):
             return str(excinfo.value)
@@ -73,6 +81,9 @@ class LemmaItem(_Item):
     def runtest(self) -> None:
         results = _results(self)
         lemma = results[self.lemma_entry.id]
+        for finding in results.gate.findings if results.gate else ():
+            if (finding.kind, finding.subject) == ("accepted", lemma.id):
+                pytest.xfail(f"accepted in the baseline: {finding.message}")
         if lemma.failed or lemma.untested:
             pytest.fail(terminal.explain(lemma))
         if not results.complete:
@@ -81,17 +92,32 @@ class LemmaItem(_Item):
             pytest.skip(f"{lemma.id} is {lemma.verdict}: {lemma.reason}")
 
 
+class GateItem(_Item):
+    """The gate on the selected lemmas or, where none is selected, on those that the baseline remembers."""
+
+    campaign, options = _CATALOGUE, {}
+
+    def runtest(self) -> None:
+        results = _results(self)
+        assert results.gate is not None
+        if not results.gate.passed:
+            pytest.fail(terminal.diff(results))
+
+
 def arrange(session: pytest.Session, items: list[pytest.Item]) -> None:
-    """Leave out the lemmas that are not about the chosen algorithm."""
+    """Add the gate, and leave out the lemmas that are not about the chosen algorithm."""
+    if session.config.getoption("verify_baseline") is not None:
+        items.append(GateItem.from_parent(session, name="gate", nodeid="lemmacheck::gate"))
     ours = [item for item in items if isinstance(item, LemmaItem) and item.campaign == _CATALOGUE]
+    session.config.stash[_SELECTED] = [item.lemma_entry.id for item in ours]
     if not ours:
         return
     try:
-        request = _request(session.config, {})
+        request = _catalogue_request(session.config)
         kept = {
             x.id
             for x in plan(
-                [item.lemma_entry for item in ours], request.settings, request.subject, None
+                [item.lemma_entry for item in ours], request.settings, request.subject, request.mdp
             ).entries
         }
     except InputError as error:
@@ -108,15 +134,39 @@ def summarise(reporter: Any, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _flags(config: pytest.Config) -> dict[str, Any]:
+    return {name: value for name in _OPTIONS if (value := config.getoption(f"verify_{name}")) is not None}
+
+
+def _gate(config: pytest.Config) -> Gate | None:
+    if (name := config.getoption("verify_baseline")) is None:
+        return None
+    return Gate(Path(name), Baseline.load(config.invocation_params.dir / name))
+
+
+def _given(config: pytest.Config) -> dict[str, Any]:
+    return {name: value for name, value in _flags(config).items() if name != "out"}
+
+
+def _catalogue_request(config: pytest.Config) -> Request:
+    """What no flag settles is taken from the baseline. An unreadable one fails the gate's item alone."""
+    gate = None
+    with suppress(InputError):
+        gate = _gate(config)
+    if gate is None:
+        return _request(config, {})
+    request = _request(config, gate.settings(_given(config)).model_dump(exclude={"select"}))
+    return replace(request, subject=gate.paced(request.subject, request.settings))
+
+
 def _request(config: pytest.Config, own: dict[str, Any]) -> Request:
-    flags = {name: value for name in _OPTIONS if (value := config.getoption(f"verify_{name}")) is not None}
-    options = flags | own
+    options = _flags(config) | own
     return Request.of(
         (), **options | {"out": options["out"] and config.invocation_params.dir / options["out"]}
     )
 
 
-def _results(item: LemmaItem) -> Results:
+def _results(item: _Item) -> Results:
     """The results of the item's campaign. Under xdist, the first worker to need them runs it for all."""
     known = item.config.stash.setdefault(_RESULTS, {})
     if item.campaign not in known:
@@ -133,14 +183,38 @@ def _results(item: LemmaItem) -> Results:
     return found
 
 
-def _run(item: LemmaItem, stored: Path) -> None:
+def _campaign(item: _Item, request: Request, watch: Callable[[Status], None] | None) -> Results:
     members = [x for x in item.session.items if isinstance(x, LemmaItem) and x.campaign == item.campaign]
-    capture = item.config.pluginmanager.getplugin("capturemanager")
+    results = request.about([member.lemma_entry for member in members]).run(watch) if members else None
+    if item.campaign != _CATALOGUE or (name := item.config.getoption("verify_baseline")) is None:
+        assert results is not None
+        return results
     try:
-        request = _request(item.config, item.options).about([member.lemma_entry for member in members])
+        gate, given = _gate(item.config), _given(item.config)
+        assert gate is not None
+        if results is None:
+            results = gate.check(given, Workers(watch=watch), request.out)
+        else:
+            results.gate = gate.judge(results, item.config.stash[_SELECTED], "algorithm" in given)
+    except InputError as error:
+        results = results or Results()
+        results.gate = compare.verdict(name, [compare.error(str(error))])
+    assert results.gate is not None
+    if request.out is not None:
+        formats.write(results.gate, results.lemmas, request.out)
+    return results
+
+
+def _run(item: _Item, stored: Path) -> None:
+    config, capture = item.config, item.config.pluginmanager.getplugin("capturemanager")
+    try:
+        request = (
+            _catalogue_request(config) if item.campaign == _CATALOGUE else _request(config, item.options)
+        )
         with capture.global_and_fixture_disabled() if capture else nullcontext(), progress() as watch:
-            results = request.run(watch)
-        page = terminal.summary(results) + "".join(f"\nReport: {path}" for path in request.store(results))
+            results = _campaign(item, request, watch)
+        page = terminal.summary(results) + (f"\n\n{terminal.diff(results)}" if results.gate else "")
+        page += "".join(f"\nReport: {path}" for path in request.store(results))
         write_text(stored, results.model_dump_json())
     except InputError as error:
         results, page = None, f"Error: {error}"

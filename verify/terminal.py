@@ -3,9 +3,12 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from verify.results import LemmaResult, Results, Sighting
+from verify.gate import formats
+from verify.results import Bug, Catch, Group, LemmaResult, Power, Results, Sighting
+
+_PLACES = 12  # groups of runs that the failure of a probability claim lists
 
 
 def summary(results: Results) -> str:
@@ -20,9 +23,54 @@ def summary(results: Results) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def diagnosis(results: Results) -> str:
+def gate(results: Results) -> str:
+    """What broke first, then the gate's diff and its verdict."""
+    assert results.gate is not None
+    accepted = {finding.subject for finding in results.gate.findings if finding.kind == "accepted"}
+    parts = [diagnosis(results, accepted), *(explain(x) for x in results.lemmas if x.untested), diff(results)]
+    return "\n\n".join(part for part in parts if part)
+
+
+def diff(results: Results) -> str:
+    assert results.gate is not None
+    rows = formats.rows(results.gate)
+    lines = [f"{kind:<10}{'' if where == 'gate' else f'{where}: '}{what}" for kind, where, what in rows]
+    return "\n".join([*(_wrapped(line, 10) for line in lines), _wrapped(formats.headline(results.gate))])
+
+
+def power(found: Power) -> str:
+    """For each bug, the first lemma of the proof that caught it, and the episodes until any lemma had."""
+    header = ("family", "bug", "all fields", "after", "lemmas", "policy and V only", "after")
+    rows = [(x.family, x.name, *_caught(x.caught), str(len(x.caught)), *_caught_blind(x)) for x in found.bugs]
+    caught, blind = sum(bool(x.caught) for x in found.bugs), sum(bool(x.caught_blind) for x in found.bugs)
+    gated = sum(bool(x.regressed_blind and not x.caught_blind) for x in found.bugs)
+    lines = [
+        f"With all fields exposed, lemmas caught {caught} of {len(found.bugs)} bugs. With only the policy "
+        f"and V they caught {blind}, and the gate {gated} more. `after` counts the episodes of one run.",
+        *(
+            f"{name}: no cut in the bonus broke a guarantee."
+            if scale is None
+            else f"{name}: a guarantee first breaks at {scale:.2g} times the bonus, a cut of {1 - scale:.1%}."
+            for name, scale in found.bonus_cuts.items()
+        ),
+    ]
+    return aligned([header, *rows], right={3, 4, 6}) + "\n\n" + "\n".join(map(_wrapped, lines))
+
+
+def _caught(catches: Sequence[Catch]) -> tuple[str, str]:
+    episodes = [catch.episode + 1 for catch in catches if catch.episode is not None]
+    return catches[0].lemma if catches else "MISSED", f"{min(episodes):,}" if episodes else "-"
+
+
+def _caught_blind(bug: Bug) -> tuple[str, str]:
+    if bug.caught_blind:
+        return _caught(bug.caught_blind)
+    return f"gate: {bug.regressed_blind[0]}" if bug.regressed_blind else "missed", "-"
+
+
+def diagnosis(results: Results, accepted: Collection[str] = ()) -> str:
     """The first broken step in the order of the proof, and whether a guarantee failed too."""
-    broken = [lemma for lemma in results.lemmas if lemma.failed and not lemma.erratum]
+    broken = [x for x in results.lemmas if x.failed and not x.erratum and x.id not in accepted]
     if not broken:
         return ""
     first, guarantees = broken[0], [lemma for lemma in broken if lemma.role == "guarantee"]
@@ -31,17 +79,21 @@ def diagnosis(results: Results) -> str:
         parts.append("A guarantee failed too: " + explain(guarantees[0]))
     elif guarantees and first.topic:
         parts.append(f"{first.id} is a guarantee: any correct optimistic algorithm owes it.")
-    elif first.topic and results.settings.algorithm:
-        parts.append(
-            _wrapped(
-                "The printed proof no longer covers this algorithm. No guarantee was seen to fail. "
-                'An agent with `family = "optimistic"` is asked for guarantees only.'
-            )
-        )
+    elif first.topic and not any(x.failed and x.role == "guarantee" for x in results.lemmas):
+        parts.append(_no_guarantee_failed(results))
     told = [first, *guarantees[:1]]
     others = [lemma for lemma in broken if lemma not in told]
     parts += [explain(lemma) for lemma in others if lemma.headline or not lemma.topic]
     return "\n\n".join(parts)
+
+
+def _no_guarantee_failed(results: Results) -> str:
+    tested = any(x.role == "guarantee" and x.given and x.verdict == "held" for x in results.lemmas)
+    return (
+        "The printed proof no longer covers this algorithm. No guarantee was seen to fail"
+        + ("." if tested else ", but optimism was not put to the test.")
+        + '\nAn agent with `family = "optimistic"` is asked for guarantees only.'
+    )
 
 
 def failures(results: Results) -> str:
@@ -59,12 +111,27 @@ def explain(lemma: LemmaResult) -> str:
             rows.append(("conclusion", "survives" if found.conclusion_survives else "fails too"))
         rows += _sighting("worst", found.worst, lemma) * (found.worst != found.first)
         rows += _sighting("smallest", found.smallest, lemma) if found.smallest else []
+        rows += _places(lemma) if lemma.probability and lemma.reason else []
         rows.append(("certificate", found.certificate))
         rows += [("witness", path) for path in found.witnesses]
         shown = found.first.command if lemma.probability is None else ""
         rows += [("reproduce", shown or lemma.command), ("one run", "" if shown else found.first.command)]
         rows.append(("shrunk", found.smallest.command if found.smallest else ""))
-    return "\n".join(lines + [f"  {name + ':':<13}{value}" for name, value in rows if value])
+    return "\n".join(lines + [f"  {name and name + ':':<13}{value}" for name, value in rows if value])
+
+
+def _places(lemma: LemmaResult) -> list[tuple[str, str]]:
+    """The runs that failed, by instance: a fault in the first episode hides another that takes bad luck."""
+
+    def line(group: Group, first: Sighting) -> str:
+        when = f", first in episode {first.at['episode']}" if "episode" in first.at else ""
+        margin = max(abs(first.lhs - first.rhs), -(group.min_slack or 0))
+        return f"{group.label}: {group.failed_runs} of {group.runs} runs{when}, by up to {number(margin)}"
+
+    failed = sorted(lemma.groups, key=lambda group: -group.failed_runs)
+    lines = [line(group, group.first) for group in failed if group.first]
+    lines[_PLACES:] = [f"and {len(lines) - _PLACES} more"] * (len(lines) > _PLACES)
+    return [("" if i else "failed on", text) for i, text in enumerate(lines)]
 
 
 def _sighting(name: str, seen: Sighting, lemma: LemmaResult) -> list[tuple[str, str]]:
@@ -131,8 +198,8 @@ def _footnotes(results: Results) -> str:
         elif lemma.verdict == "held" and lemma.probability and lemma.failed_runs:
             bound, allowed = lemma.probability.upper_bound, lemma.probability.claimed
             lines.append(
-                f"{lemma.id} failed in {lemma.failed_runs} of {lemma.runs} runs (rate below {bound:.2g} with 95% "
-                f"confidence), which does not refute a failure probability of {allowed:.2g}."
+                f"{lemma.id} failed in {lemma.failed_runs} of {lemma.runs} runs (rate below {bound:.2g} "
+                f"with 95% confidence), which does not refute a failure probability of {allowed:.2g}."
             )
     lines += [
         f"{verdict.capitalize()}: {', '.join(ids)} ({reason})." for (verdict, reason), ids in reasons.items()
@@ -148,5 +215,7 @@ def _totals(results: Results) -> str:
     return " ".join(part for part in (counted and f"{counted}.", speed) if part)
 
 
-def _wrapped(line: str) -> str:
-    return textwrap.fill(line, 110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+def _wrapped(line: str, indent: int = 2) -> str:
+    return textwrap.fill(
+        line, 110, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )

@@ -64,7 +64,7 @@ class PlainUCBVI:
 
 
 class LearningUCBVI(PlainUCBVI):
-    """It estimates the rewards too. The printed bonus has room for that: a reward adds 1 to a range of H - 1."""
+    """It estimates the rewards too. The printed bonus has room: a reward adds 1 to a range of H - 1."""
 
     learns_rewards = True
 
@@ -78,4 +78,5 @@ class LearningUCBVI(PlainUCBVI):
 
     def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         super().observe(states, actions)
+        assert rewards is not None
         self.earned[self.stages, states[:-1], actions] += rewards

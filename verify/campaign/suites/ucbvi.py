@@ -12,7 +12,7 @@ _DEGENERATE = [
 # Each isolates one difficulty: a long horizon, one unlucky draw, a reward that only a plan reaches.
 _SHORT = [
     *_DEGENERATE,
-    Batch("gamble:H=20", 300, 12),
+    Batch("gamble:H=20", 300, 16),
     Batch("gamble:H=6,A=3,p=0.3", 300, 4),
     Batch("chain:H=4,A=3", 500),
     Batch("riverswim:S=4,H=6", 500),
@@ -59,14 +59,19 @@ SUITE = Suite(
     },
     # The smallest sizes become live first, and the longest run is for faults that come late.
     plain={
-        "quick": [*_SHORT, Batch("gamble:H=2", 2_000, 2), Batch("random:S=2,A=2,H=2", 3_000, 4)],
+        "quick": [
+            *_SHORT,
+            Batch("gamble:H=2", 800, 12),
+            Batch("random:S=2,A=2,H=2", 3_000, 3),
+            Batch("deterministic:S=2,A=2,H=2", 5_000),
+        ],
         "standard": [
             *_SHORT,
-            Batch("gamble:H=2", 3_000, 4),
+            Batch("gamble:H=2", 2_000, 16),
             Batch("random:S=2,A=3,H=2", 4_000, 12),
-            Batch("random:S=3,A=2,H=3", 15_000, 2),
-            Batch("riverswim:S=2,H=3", 15_000),
-            Batch("random:S=2,A=2,H=2", 120_000),
+            Batch("random:S=3,A=2,H=3", 15_000),
+            Batch("riverswim:S=2,H=3", 10_000),
+            Batch("random:S=2,A=2,H=2", 100_000),
         ],
         "deep": [
             *_SHORT,

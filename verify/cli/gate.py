@@ -1,0 +1,110 @@
+"""`verify gate`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from verify.cli import options
+from verify.errors import InputError
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@options.of_run
+@click.option(
+    "--baseline",
+    type=_FILE,
+    default="reports/baseline.json",
+    metavar="FILE",
+    show_default=True,
+    help="Commit it.",
+)
+@click.option("--update", is_flag=True, help="Write the baseline from this run.")
+@click.option(
+    "--accept",
+    nargs=2,
+    multiple=True,
+    metavar="ID REASON",
+    help="With --update: record a known violation. ID may be a glob.",
+)
+@click.option(
+    "--results", "stored", type=_FILE, metavar="FILE", help="Judge this results.json, and run nothing."
+)
+def command(
+    out: Path,
+    jobs: int | None,
+    scheduler: str | None,
+    baseline: Path,
+    update: bool,
+    accept: tuple[tuple[str, str], ...],
+    stored: Path | None,
+    **settings: Any,
+) -> None:
+    """Compare a run with a baseline, and write gate.xml, gate.md and the report.
+
+    It fails on a new violation, on a lemma that is no longer live, and on worse slack or regret. Whatever is
+    not given is taken from the baseline.
+    """
+    from verify import terminal
+    from verify.gate import formats
+    from verify.gate.baseline import Baseline
+    from verify.gating import Gate
+    from verify.results import Results
+
+    given = options.given(settings)
+    with _recording_errors(baseline, out), options.working(out, jobs, scheduler) as workers:
+        _check_usage(given, update, accept, stored)
+        gate = Gate(baseline, None if update and not baseline.exists() else Baseline.load(baseline))
+        if update:
+            _check_destination(baseline, out)
+            results = Results.load(stored) if stored else gate.run(given, workers, out, pace=False)
+            results.gate = gate.update(results, accept, None if stored else workers)
+        elif stored:
+            results = Results.load(stored)
+            results.gate = gate.judge(results)
+        else:
+            results = gate.check(given, workers, out)
+    assert results.gate is not None
+    formats.write(results.gate, results.lemmas, out)
+    options.finish(results, out, terminal.gate(results))
+
+
+def _check_usage(
+    given: dict[str, Any], update: bool, accept: tuple[tuple[str, str], ...], stored: Path | None
+) -> None:
+    if accept and not update:
+        raise InputError("--accept writes into the baseline. Add --update.")
+    if blank := [id for id, reason in accept if not reason.strip()]:
+        raise InputError(f"--accept {blank[0]}: the reason is empty. Say why this violation is accepted.")
+    if stored and given:
+        raise InputError(
+            "--results judges a run that has been made, so it takes no lemmas and no settings. "
+            "Give those to `verify run`."
+        )
+
+
+def _check_destination(baseline: Path, out: Path) -> None:
+    from verify.storage import ensure_writable
+
+    ensure_writable(baseline.parent)
+    if baseline.resolve() in [
+        (out / x).resolve() for x in ("results.json", "index.html", "gate.xml", "gate.md")
+    ]:
+        raise InputError(f"{baseline}: each run overwrites this file. Give the baseline another name.")
+
+
+@contextmanager
+def _recording_errors(baseline: Path, out: Path) -> Iterator[None]:
+    """So that CI shows why the gate could not run, and never the files of an earlier pass."""
+    from verify.gate import compare, formats
+
+    try:
+        yield
+    except InputError as error:
+        with suppress(InputError):
+            formats.write(compare.verdict(str(baseline), [compare.error(str(error))]), [], out)
+        raise

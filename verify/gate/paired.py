@@ -1,0 +1,63 @@
+"""Whether paired runs got worse: an exact sign test on the pairs that changed materially.
+
+Where a change leaves the distribution of a run alone, a pair is as likely to get better as worse. That holds
+whether the two runs share their instance and noise or are independent, and asks nothing else of the values.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Self
+
+_FLOOR = 0.01  # a smaller difference is never material
+_MAJORITY = 3  # with very many runs, a small shift in wide noise is significant, and still not material
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The pairs (before, after) that went up and down. A run with nothing live has infinite slack."""
+
+    up: list[tuple[float, float]]
+    down: list[tuple[float, float]]
+    runs: int
+
+    @classmethod
+    def of(cls, before: Sequence[float | None], after: Sequence[float | None], margin: float) -> Self:
+        def above(a: float, b: float) -> bool:
+            return a > b + margin * abs(b) + _FLOOR
+
+        old, new = ([math.inf if x is None else x for x in series] for series in (before, after))
+        pairs = list(zip(old, new, strict=True))
+        return cls([p for p in pairs if above(p[1], p[0])], [p for p in pairs if above(*p)], len(pairs))
+
+    def reversed(self) -> Self:
+        return type(self)(self.down, self.up, self.runs)
+
+    @property
+    def changed(self) -> int:
+        return len(self.up) + len(self.down)
+
+    @property
+    def p_value(self) -> float:
+        ways: int = 2**self.changed
+        return sum(math.comb(self.changed, i) for i in range(len(self.down) + 1)) / ways
+
+    def rose(self, level: float) -> bool:
+        return len(self.up) > _MAJORITY * len(self.down) and self.p_value <= level
+
+    @property
+    def medians(self) -> tuple[float, float]:
+        """Before and after, over the pairs that went up."""
+        return median(pair[0] for pair in self.up), median(pair[1] for pair in self.up)
+
+
+def level(shifts: Sequence[Shift], budget: float) -> float:
+    """The level for each test at which all together raise a false alarm with probability at most `budget`.
+
+    It is Bonferroni's, over only the tests that have enough changed pairs to reach it (Tarone's rule).
+    """
+    tests = 1
+    while sum(0.5**shift.changed <= budget / tests for shift in shifts) > tests:
+        tests += 1
+    return budget / tests
