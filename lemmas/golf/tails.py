@@ -70,7 +70,7 @@ printed_tail = tail(
     source="Lecture 11, Lemma 20",
     part_of="golf-containment",
     note="The ratio is the share of delta that is spent. No smaller c serves every delta.",
-    wrong=Wrong("c = 0.4", statement=truth_dropped(0.4 * printed_log) <= delta),
+    wrong=Wrong("c = 0.4", statement=truth_dropped(0.4 * printed_log) <= delta, scale=0),
 )
 
 mean_tail = tail(

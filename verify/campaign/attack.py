@@ -22,7 +22,8 @@ from verify.errors import InputError
 
 UNMET = -10.0  # the score of a point outside the lemma's conditions
 _NOT_LIVE = 4.0  # is taken off the score of a check that the trivial bound implies
-_PILOT, _FRESH = (200_000, 100, 2000), (4_000_000, 400, 40_000)  # draws, and the fewest and most trials
+_PILOT, _FRESH = (100_000, 100, 2000), (4_000_000, 400, 40_000)  # draws, and the fewest and most trials
+_DOUBTFUL = 0.01  # a pilot with this p-value is repeated with more trials
 _SUSPICIOUS = 1e-7  # a pilot with this p-value is treated as failing, until fresh samples decide
 
 
@@ -100,7 +101,7 @@ def _margin(sides: Sides) -> float:
 
 
 class Examiner:
-    """`watch` is shown every attempt."""
+    """`watch` is shown each `glance`."""
 
     def __init__(self, lemma: Lemma, domain: Inputs, seed: int, despite_assumptions: bool = False):
         self.lemma, self.domain, self.despite_assumptions = lemma, domain, despite_assumptions
@@ -144,7 +145,10 @@ class Examiner:
     def _read(self, point: Point, noise: Noise | None) -> Attempt:
         probe = self.probe(list(point))
         if probe.sampled and noise is None:
-            noise = Noise(derive(self._seed, "pilot", self.lemma.id), _trials(point, *_PILOT))
+            seed, trials = derive(self._seed, "pilot", self.lemma.id), _trials(point, *_PILOT)
+            pilot = self._read(point, Noise(seed, trials))
+            unclear = pilot.chancy and _SUSPICIOUS <= pilot.p_value < _DOUBTFUL
+            return self._read(point, Noise(seed + 1, 8 * trials)) if unclear else pilot
         try:
             return Attempt(point, probe.read(point, noise), noise if probe.sampled else None)
         except InputError as error:
@@ -169,10 +173,10 @@ def _trials(point: Point, draws: int, fewest: int, most: int) -> int:
 
 
 def describe(point: Point) -> str:
-    def shown(x: Array) -> str:
+    def shown(x: Array, inner: bool = False) -> str:
         if x.size > 16:
             return f"array {x.shape}"
-        return f"[{', '.join(map(shown, x))}]" if x.ndim else f"{x.item():.12g}"
+        return f"[{', '.join(shown(row, True) for row in x)}]" if x.ndim else f"{x.item():.{6 if inner else 12}g}"
 
     visible = {key: x for key, x in point.items() if getattr(key, "kind", "") != "index"}
     return ", ".join(f"{text(key)}={shown(np.asarray(x))}" for key, x in visible.items()) or "no inputs"

@@ -57,19 +57,32 @@ class Examined:
         elif self.unmet and not result.checks:
             result.verdict, result.reason = "vacuous", self.unmet
 
-    def take(self, entry: Entry, examiner: Examiner, tried: list[Attempt], shrink: bool, apart: bool) -> None:
-        """Draw the conclusions from the points of one domain."""
-        lemma = entry.lemma
-        if lemma.prove and not any(x.fails for x in tried):
+    def take(
+        self, entry: Entry, examiner: Examiner, tried: list[Attempt], shrink: bool, apart: bool
+    ) -> list[Attempt]:
+        """Prove, confirm and shrink what the points of one domain showed. It returns those that count."""
+        if entry.lemma.prove and not any(x.fails for x in tried):
             tried = [*tried, *self._prove(examiner)]
         if any(x.chancy for x in tried):
             tried = _confirmed(examiner, tried)
-        if failing := [x for x in tried if x.fails]:
-            ends = _smallest_and_worst(examiner, failing, shrink and not lemma.erratum)
-            tried = list(dict.fromkeys([*tried, *ends]))
-            if not self.witnesses:
-                self._keep(entry, examiner, *ends)
+        failing = [x for x in tried if x.fails]
+        smallest = _shrunk(examiner, failing) if failing and shrink and not entry.lemma.erratum else None
+        tried = list(dict.fromkeys([*tried, *filter(None, [smallest])]))
+        self.record(entry, examiner, tried, apart, smallest)
+        return tried
+
+    def record(
+        self,
+        entry: Entry,
+        examiner: Examiner,
+        tried: list[Attempt],
+        apart: bool = False,
+        smallest: Attempt | None = None,
+    ) -> None:
         self.observed += [_observed(examiner, x, apart) for x in tried]
+        if (failing := [x for x in tried if x.fails]) and not self.witnesses:
+            worst = max(failing, key=lambda x: (x.certified, _size(x) <= _SMALL, x.score()))
+            self._keep(entry, examiner, smallest or min(failing, key=_size), worst)
 
     def _prove(self, examiner: Examiner) -> list[Attempt]:
         from verify.claims.prove import prove
@@ -177,18 +190,16 @@ def _confirmed(examiner: Examiner, pilots: list[Attempt]) -> list[Attempt]:
     return [examiner.confirm(x.point) for x in list(ranked.values())[:_SUSPECTS]]
 
 
-def _smallest_and_worst(examiner: Examiner, failing: list[Attempt], shrink: bool) -> tuple[Attempt, Attempt]:
-    def size(x: Attempt) -> int:
-        return sum(np.size(value) for value in x.point.values())
+def _shrunk(examiner: Examiner, failing: list[Attempt]) -> Attempt | None:
+    from verify.campaign.simplify import simplest
 
-    smallest = min(failing, key=size)
-    if shrink:
-        from verify.campaign.simplify import simplest
+    simple = simplest(examiner, failing)
+    simple = examiner.confirm(simple.point) if simple.chancy else simple
+    return simple if simple.fails else None
 
-        simple = simplest(examiner, failing)
-        simple = examiner.confirm(simple.point) if simple.chancy else simple
-        smallest = simple if simple.fails else smallest
-    return smallest, max([*failing, smallest], key=lambda x: (x.certified, size(x) <= _SMALL, x.score()))
+
+def _size(attempt: Attempt) -> int:
+    return sum(np.size(value) for value in attempt.point.values())
 
 
 def _observed(examiner: Examiner, attempt: Attempt, apart: bool = False) -> Observed:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +15,7 @@ from pydantic import Field
 from verify.campaign.cases import Case
 from verify.campaign.catalogue import Entry
 from verify.campaign.describe import describe
-from verify.claims.inputs import EmptyRangeError, Inputs, Point
+from verify.claims.inputs import Inputs, Point
 from verify.claims.printing import text
 from verify.claims.terms import Term
 from verify.results import LemmaResult, Sighting
@@ -78,21 +78,30 @@ class Witness(Record):
 
     def point(self, domain: Inputs) -> Point | None:
         """Its inputs, if they are an example of `domain` or lie in its ranges."""
-        stored = self.inputs
-        if example := next((x for x in domain.listed() if named(x) == stored), None):
+        examples = (x for x in domain.listed() or [{}] * (not domain.ranges) if named(x) == self.inputs)
+        if (example := next(examples, None)) is not None or (given := self._given(domain)) is None:
             return example
-        if stored is None or set(stored) != set(names := _names(domain.ranges)):
-            return None
         try:
-            given = {key: np.asarray(stored[name], dtype=np.float64) for name, key in names.items()}
             point = domain.fitted(given)
-        except (EmptyRangeError, ValueError, TypeError, IndexError, OverflowError):
+        except (ValueError, IndexError):  # an empty range, or an array with other axes
             return None
         same = (
             np.shape(point[key]) == x.shape and np.allclose(point[key], x, 1e-12, 0)
             for key, x in given.items()
         )
         return point if all(same) else None
+
+    def fits(self, domain: Inputs) -> bool:
+        return self._given(domain) is not None
+
+    def _given(self, domain: Inputs) -> Point | None:
+        if self.inputs is None or set(self.inputs) != set(names := _names(domain.ranges)):
+            return None
+        try:
+            given = {key: np.asarray(self.inputs[name], dtype=np.float64) for name, key in names.items()}
+        except (ValueError, TypeError, OverflowError):
+            return None
+        return given if all(np.isfinite(x).all() for x in given.values()) else None
 
 
 def _stem(id: str) -> str:
@@ -153,7 +162,9 @@ def float_only(seen: Sighting) -> str:
     return f"floating point only, by a margin of {abs(seen.lhs - seen.rhs):.6g}"
 
 
-def keep_runs(entry: Entry, result: LemmaResult, delta: float, out: Path) -> None:
+def keep_runs(
+    entry: Entry, result: LemmaResult, delta: float, out: Path, dropped: Sequence[str] = ()
+) -> None:
     """Store the runs on which a lemma failed."""
     if (found := result.violation) is None:
         return
@@ -163,5 +174,7 @@ def keep_runs(entry: Entry, result: LemmaResult, delta: float, out: Path) -> Non
             run = Run(
                 mdp=seen.instance, delta=delta, **seen.model_dump(include={"algorithm", "episodes", "seed"})
             )
-            witness = Witness.of(entry, kind, seen, run=run, certificate=float_only(seen))
+            witness = Witness.of(
+                entry, kind, seen, run=run, dropped=list(dropped), certificate=float_only(seen)
+            )
             found.witnesses.append(str(witness.store(out)))

@@ -78,6 +78,8 @@ class Certifier:
                     if refuted.any() or (cleared | ~suspect).all():
                         break
         except FloatOnlyError as error:
+            if self.probe.lemma.scale is None:  # a NumPy function may cancel numbers of size 1 unseen
+                sides = replace(sides, size=sides.size + 1)
             return sides, _float_only(sides, str(error))
         if refuted.any():
             return _corrected(sides, found, refuted), self._certificate(found, refuted)
@@ -86,12 +88,12 @@ class Certifier:
 
     def _evaluate(self, point: Point, i: int, sides: Sides) -> _Verdicts:
         lemma, link = self.probe.lemma, self.probe.lemma.links[i]
-        if sum(np.size(value) for value in point.values()) > _MOST_NUMBERS:
-            raise FloatOnlyError("the input is too large for ball arithmetic")
         program = self._program()
         where = term(0) <= 1 if lemma.where is None else lemma.where
         slots = [program.spread(x, sides.axes) for x in (*link.args, where, link)]
         slots += [program.add(x) for x in lemma.assumes if isinstance(x, Term)]
+        if sum(np.size(value) for value in point.values()) > _MOST_NUMBERS:
+            raise FloatOnlyError("the input is too large for ball arithmetic")
         lhs, rhs, applies, holds, *assumed = Pass(program, slots)(self.probe.block(self._inside(point)))
         applies = reduce(np.minimum, [_truth(x).min() for x in assumed], _truth(applies))
         return _Verdicts(*(np.broadcast_to(x, sides.shape) for x in (lhs, rhs, applies, _truth(holds))))

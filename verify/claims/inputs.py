@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ Kind: TypeAlias = Literal["real", "integer", "ball", "simplex", "index"]
 
 FAR = 1e12  # how far an endless range is explored
 _MOST_NUMBERS = 10**7  # in one array
+_SERIALS = count()
 
 
 class EmptyRangeError(InputError):
@@ -49,6 +51,7 @@ class Variable(Quantity):
     ):
         super().__init__("", symbol, " ".join(shape or {}))
         self.kind, self.low, self.high = kind, term(low), term(high)
+        self.serial = next(_SERIALS)
         self.shape = [term(length) for length in (shape or {}).values()]
         if kind in ("ball", "simplex") and not self.shape:
             raise InputError("name the axes and their lengths, as in vectors(episode=K, dim=d).")
@@ -200,7 +203,7 @@ class Inputs:
 
 
 def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variable]:
-    """The variables that `roots` depend on, each after those that its range mentions."""
+    """The variables that `roots` depend on, in the order in which they were declared."""
     found: dict[Variable, None] = {}
     seen: set[Term] = set()
 
@@ -217,4 +220,4 @@ def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variab
 
     for root in roots:
         visit(root)
-    return list(found)
+    return sorted(found, key=lambda variable: variable.serial)

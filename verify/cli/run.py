@@ -10,7 +10,9 @@ from verify.cli import options
 
 @click.command()
 @options.of_run
-@click.option("--sweep", metavar="NAME=V1,V2,...", help="Vary delta, ridge, beta, bonus_scale or a size.")
+@click.option(
+    "--sweep", metavar="NAME=V1,V2,...", help="Vary delta, ridge, beta, bonus_scale, a size or an input."
+)
 def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | None, **settings: Any) -> None:
     """Check lemmas, and write results.json and the report.
 
@@ -20,6 +22,13 @@ def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | Non
     from verify.campaign import engine
     from verify.results import Settings
 
+    if sweep is not None:
+        from verify.campaign.sweep import sweep as repeated
+        from verify.search.text import sweep_tables
+
+        with options.working(out, jobs, scheduler) as workers:
+            results = repeated(sweep, Settings(**options.given(settings)), workers)
+        options.finish(results, out, sweep_tables(results))
     with options.working(out, jobs, scheduler) as workers:
         results = engine.run(Settings(**options.given(settings)), workers=workers, out=out)
     options.finish(results, out, terminal.summary(results))

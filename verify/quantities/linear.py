@@ -9,6 +9,8 @@ from verify.agent import Task
 from verify.arrays import Floats, Ints
 from verify.claims import sequences
 from verify.claims.functions import log
+from verify.claims import sequences
+from verify.claims.functions import log, max_over, running_sum
 from verify.claims.quantity import intermediate, quantity
 from verify.jit import kernel
 from verify.quantities import common
@@ -176,5 +178,12 @@ def conditioning(n: Ints, ridge: float, inverse_trace: Floats) -> Floats:
 
 # The same in operations that have a ball form, so that a violation on a sequence can be certified.
 n.formula = common.k + 1
+potential.formula = sequences.leverage(x, ridge)
+log_det.formula = sequences.log_det(x, ridge) - d * log(ridge)
+
+
+# The same on inputs, so that a violation can be certified.
+n.formula = running_sum(max_over(x, "stage", "dim") ** 0)
+length.formula = sequences.norm(x)
 potential.formula = sequences.leverage(x, ridge)
 log_det.formula = sequences.log_det(x, ridge) - d * log(ridge)

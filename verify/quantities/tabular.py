@@ -7,6 +7,7 @@ import numpy as np
 from verify.arrays import Array, Floats, Ints
 from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
+from verify.claims.sequences import repeats
 from verify.jit import kernel
 from verify.mdp import MDP, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played
@@ -83,6 +84,7 @@ def earlier_visits(memory: SimpleNamespace, cell: Ints, S: int, A: int) -> Float
     return out
 
 
+earlier_visits.formula = repeats(cell)
 step_cost = played(2 * bonus + correction)
 
 

@@ -1,0 +1,54 @@
+"""`verify search`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from verify.cli import options
+
+
+@click.command()
+@click.argument("select", nargs=-1, required=True, metavar="ID | GLOB | FILE.py...")
+@click.option(
+    "--set", "ranges", multiple=True, metavar="NAME=V|LOW:HIGH", help="Fix or bound an input or a size."
+)
+@click.option(
+    "--drop", multiple=True, metavar="HYPOTHESIS", help="Leave out a hypothesis: its text, or a name in it."
+)
+@click.option("--no-examples", is_flag=True, help="Try neither the lemma's examples nor stored witnesses.")
+@click.option(
+    "--evaluations", type=options.Count(), metavar="N", help="The budget for each lemma.  [default: 30000]"
+)
+@click.option("--seconds", type=float, metavar="T", help="Its budget of time.  [default: 15]")
+@options.algorithm
+@options.mdp
+@options.episodes
+@options.delta
+@options.seed
+@options.out
+def command(
+    out: Path,
+    ranges: tuple[str, ...],
+    drop: tuple[str, ...],
+    no_examples: bool,
+    evaluations: int | None,
+    seconds: float | None,
+    **settings: Any,
+) -> None:
+    """Hunt for a counterexample, or else for the best constant.
+
+    It searches a lemma's inputs. It searches MDPs if the lemma has no inputs, or with --algorithm or --mdp.
+    """
+    from verify.results import Settings
+    from verify.search import text
+    from verify.search.campaign import search
+    from verify.search.request import Request
+
+    request = Request(
+        ranges, drop, not no_examples, **options.given({"evaluations": evaluations, "seconds": seconds})
+    )
+    with options.working(out, 1) as workers:
+        assert workers.watch is not None
+        results = search(Settings(**options.given(settings)), request, out=out, watch=workers.watch)
+    options.finish(results, out, text.summary(results))

@@ -1,0 +1,152 @@
+"""The search over a lemma's inputs: structured points, Hypothesis, a sweep over each size, and optimisers."""
+
+from contextlib import suppress
+from itertools import count
+
+import numpy as np
+
+from verify.campaign import candidates
+from verify.campaign.attack import Attempt, Examiner
+from verify.campaign.domains import narrowed, numbers
+from verify.claims.inputs import EmptyRangeError, Inputs, Point
+from verify.claims.printing import text
+from verify.claims.terms import Term
+from verify.results import Growth
+from verify.search.budget import Budget
+from verify.search.optimisers import polish, targeted
+
+_GRID = 7  # values of each size
+
+
+class _RefutedError(Exception):
+    pass
+
+
+class InputSearch:
+    """`run` starts from the attempts in `kept`, and adds those that are worth reporting."""
+
+    def __init__(self, examiner: Examiner, budget: Budget):
+        self.examiner, self.domain, self.rng, self.budget = examiner, examiner.domain, examiner.rng, budget
+        links = examiner.lemma.links
+        self.links = [i for i, link in enumerate(links) if link.op.name != "eq"]  # an identity has no slope
+        self.sizes = [key for key in numbers(self.domain).values() if self.domain.ranges[key].whole]
+        self.kept: list[Attempt] = []
+        self.best: dict[int, Attempt] = {}  # by link
+        self.by_size: dict[tuple[int, int], Attempt] = {}  # by the place of a size, and its value
+        self.grids: dict[int, list[int]] = {}
+
+    def run(self) -> None:
+        self.examiner.watch = self._note
+        with suppress(_RefutedError), self.budget.phase(1):
+            for attempt in list(self.kept):
+                self._note(attempt)
+            self._survey()
+            self._sweep_sizes()
+            self._restart()
+        self.examiner.watch = self._record
+        if any(x.fails for x in self.best.values()):
+            with self.budget.phase(0.1):
+                self._improve(self.domain, self._start(self.domain, 100), 0, 400)
+                self._improve(self.domain, self.best[0], 0, 1000)
+        self.examiner.watch = lambda attempt: None
+        shown = [self.by_size.get((i, value)) for i, grid in self.grids.items() for value in grid]
+        tops = [x for x in dict.fromkeys([*self.best.values(), *shown]) if x is not None]
+        self.kept += [self.examiner.attempt(x.point) for x in tops]
+
+    def growth(self) -> list[Growth]:
+        def ratio(i: int, value: int) -> float | None:
+            return self.by_size[i, value].ratio if (i, value) in self.by_size else None
+
+        return [
+            Growth(size=text(self.sizes[i]), values=list(grid), ratios=[ratio(i, x) for x in grid])
+            for i, grid in self.grids.items()
+        ]
+
+    def _record(self, attempt: Attempt) -> None:
+        if set(attempt.point) == set(self.domain.ranges):
+            for link in {0, *self.links}:
+                if link not in self.best or attempt.score(link) > self.best[link].score(link):
+                    self.best[link] = attempt
+            for cell in ((i, int(attempt.point[key])) for i, key in enumerate(self.sizes)):
+                if cell not in self.by_size or attempt.score() > self.by_size[cell].score():
+                    self.by_size[cell] = attempt
+        self.budget.tick()
+
+    def _note(self, attempt: Attempt) -> None:
+        if attempt.fails:
+            self.kept.append(attempt)
+            self.best = {0: attempt} if set(attempt.point) == set(self.domain.ranges) else {}
+            raise _RefutedError
+        self._record(attempt)
+
+    def _survey(self) -> None:
+        with self.budget.phase(0.12):
+            for point in candidates.corners(self.domain, self.rng, 64):
+                self.kept.append(self.examiner.glance(point))
+            for i in count():
+                self.examiner.glance(candidates.candidate(self.domain, self.rng, structure=0.4 * (i % 3)))
+        with self.budget.phase(0.05):
+            targeted(self.examiner, min(150, self.budget.evaluations // 100 + 1))
+
+    def _sweep_sizes(self) -> None:
+        for i, key in enumerate(self.sizes if self.best else ()):
+            low, high, _ = self.domain.extent(key, self.best[0].point)
+            if low < high:
+                steps = (
+                    np.geomspace(1, high - low + 1, _GRID)
+                    if high - low >= _GRID
+                    else range(1, int(high - low) + 2)
+                )
+                self.grids[i] = sorted({int(low) - 1 + round(step) for step in steps})
+        cells = [(i, value) for i, grid in self.grids.items() for value in grid]
+        for i, value in cells:
+            domain = narrowed(self.domain, self.sizes[i], value, value)
+            with suppress(EmptyRangeError), self.budget.phase(0.33 / len(cells)):
+                effort = max(20, self.budget.evaluations // (10 * len(cells)))
+                self.examiner.glance(domain.fitted(self.best[0].point))
+                self._start(domain, effort // 4)
+                for _ in range(3):
+                    self._improve(domain, self.by_size[i, value], 0, effort)
+
+    def _restart(self) -> None:
+        """In turn: the best point, a structured one, and a drawn one that SciPy alone improves."""
+        for turn in count():
+            link = self.links[turn // 6 % len(self.links)] if self.links and turn % 6 >= 3 else 0
+            if not self.links or not self.best:
+                self._start(self.domain, 100)
+            elif turn % 3 == 0:
+                self._improve(self.domain, self.best[link], link, 400 if turn < 6 else 150)
+            elif turn % 3 == 1:
+                self._improve(self.domain, self._start(self.domain, 10, link), link, 200)
+            else:
+                for _ in range(2):
+                    start = self.examiner.glance(candidates.candidate(self.domain, self.rng, structure=0))
+                    polish(self.examiner, self.domain, start, link, 1000)
+
+    def _start(self, domain: Inputs, tries: int, link: int = 0) -> Attempt:
+        found = (self.examiner.glance(candidates.candidate(domain, self.rng)) for _ in range(tries))
+        return max(found, key=lambda x: x.score(link))
+
+    def _improve(self, domain: Inputs, start: Attempt, link: int, effort: int) -> Attempt:
+        return polish(self.examiner, domain, self.examiner.climb(start, effort, link, domain), link, effort)
+
+    def violation_at(self, key: Term, value: float, near: Point) -> Attempt | None:
+        """A short search with one number fixed."""
+        domain = narrowed(self.domain, key, value, value)
+
+        def stop(attempt: Attempt) -> None:
+            self.budget.tick()
+            if attempt.fails and (sure := self.examiner.attempt(attempt.point)).fails:
+                found.append(sure)
+                raise _RefutedError
+
+        found: list[Attempt] = []
+        self.examiner.watch = stop
+        try:
+            with suppress(_RefutedError, EmptyRangeError), self.budget.phase(0.025):
+                nearby = self.examiner.glance(domain.fitted(near))
+                self._improve(domain, self._start(domain, 100), 0, 120)
+                self._improve(domain, nearby, 0, 150)
+        finally:
+            self.examiner.watch = lambda attempt: None
+        return found[0] if found else None

@@ -1,0 +1,181 @@
+"""The search over runs: the suite's instances, those that Hypothesis draws, and neighbours of the tightest."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from verify.campaign.cases import Case, derive
+from verify.campaign.catalogue import Entry
+from verify.campaign.domains import Ranges
+from verify.campaign.hunt import explore
+from verify.campaign.play import instance_of, play
+from verify.campaign.subject import Subject
+from verify.campaign.suites import suite
+from verify.claims import tally
+from verify.errors import AgentError, InputError
+from verify.instances.spec import parse
+from verify.results import Growth, Settings
+from verify.search.budget import Budget
+
+_LONGEST = {True: 200_000, False: 4000}  # episodes in one run, for a fast and for a plain agent
+_SIZES = ("S", "A", "H")
+
+
+class _RefutedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Tried:
+    case: Case  # its `mdp` is the instance's full name
+    sizes: dict[str, int]
+    ratio: float | None
+    score: float
+    refutes: bool  # for a probability claim, a failing run does not
+
+
+class RunSearch:
+    def __init__(self, entry: Entry, subject: Subject, settings: Settings, ranges: Ranges, budget: Budget):
+        self.entry, self.settings, self.ranges, self.budget = entry, settings, ranges, budget
+        self.pattern = Case(subject, "", 0, settings.delta, 0, (entry,))
+        self.rng = np.random.default_rng(derive(settings.seed, "search", entry.id))
+        self.suite, self.longest = suite(subject.family), _LONGEST[subject.fast]
+        self.tried: list[Tried] = []
+
+    def run(self, stored: list[Case]) -> Tried:
+        """The run that refutes the lemma, or else the most promising one."""
+        with suppress(_RefutedError), self.budget.phase(1):
+            for case in stored:
+                self._try(replace(case, stop_after=None))
+            self._survey()
+            while self.tried:
+                ranked = sorted(self.tried, key=lambda x: -x.score)
+                self._try(self._neighbour(ranked[min(len(ranked), self.rng.geometric(0.3)) - 1].case))
+        if not self.tried:
+            raise InputError(
+                f"{self.entry.id}: no instance that it applies to fits {', '.join(self.ranges) or 'this search'}. "
+                "--set takes S, A, H, K and the settings of a family; or name an instance with --mdp."
+            )
+        return self._suspect() if self.entry.lemma.fails_at_most is not None else max(self.tried, key=_score)
+
+    def growth(self) -> list[Growth]:
+        found = []
+        for name in (*_SIZES, "K"):
+            best: dict[int, float] = {}
+            for x in (x for x in self.tried if x.ratio is not None):
+                size = x.sizes[name] if name != "K" else 10 ** int(np.ceil(np.log10(x.sizes[name])))
+                best[size] = max(best.get(size, 0), x.ratio or 0)
+            if len(best) > 1:
+                found.append(Growth(size=name, values=sorted(best), ratios=[best[x] for x in sorted(best)]))
+        return found
+
+    def _survey(self) -> None:
+        if self.settings.mdp is not None:
+            self._try(self._case(self.settings.mdp, self.longest // 10), strict=True)
+            return
+        subject = self.pattern.subject
+        batches = (self.suite.fast if subject.fast else self.suite.plain)["standard"]
+        with self.budget.phase(0.4):
+            for batch in sorted(batches, key=lambda batch: batch.episodes):
+                chosen = subject.with_settings({**batch.settings, **subject.settings})
+                self._try(replace(self._case(batch.mdp, min(batch.episodes, self.longest)), subject=chosen))
+        drawn: list[str] = []
+        explore(drawn.append, self.suite.specs(), self.settings.seed, 100)
+        with self.budget.phase(0.25):
+            for spec in drawn:
+                self._try(self._case(spec, self.longest // int(self.rng.choice([4, 20, 200]))))
+
+    def _case(self, spec: str, episodes: int) -> Case:
+        noise, instance = self.rng.integers(2**31, size=2).tolist()
+        return replace(self.pattern, mdp=spec, episodes=episodes, seed=noise, instance_seed=instance)
+
+    def _neighbour(self, case: Case) -> Case:
+        """Other noise, and another length, instance or value of one setting."""
+        spec, move = parse(str(case.mdp)), self.rng.integers(3)
+        fixed = parse(self.settings.mdp).settings if self.settings.mdp else {}
+        free = [
+            name for name, x in spec.settings.items() if name not in fixed and x.replace(".", "").isdigit()
+        ]
+        free = free if spec.family not in ("file", "gym") else []
+        if move == 1 and "seed" in free:
+            spec = spec.with_settings({"seed": self.rng.integers(2**16)})
+        elif move == 2 and free:
+            name = free[self.rng.integers(len(free))]
+            text, step = spec.settings[name], int(self.rng.choice([-1, 1]))
+            spec = spec.with_settings(
+                {name: int(text) + step if text.isdigit() else round(float(text) * 1.5**step, 4)}
+            )
+        episodes = int(
+            np.clip(case.episodes * (self.rng.choice([0.3, 3]) if move == 0 else 1), 10, 5 * self.longest)
+        )
+        return replace(self._case(str(spec), episodes), subject=case.subject)
+
+    def _fitted(self, case: Case) -> Case | None:
+        """With the sizes that --set and --episodes ask for, or None if its family cannot have them."""
+        spec = parse(instance_of(case).name)
+        sizes = {name: ends for name, ends in self.ranges.items() if name != "K"}
+        for name in sizes.keys() & spec.settings.keys():
+            spec = spec.with_settings({name: f"{np.clip(float(spec.settings[name]), *sizes[name]):g}"})
+        episodes = self.settings.episodes or int(np.clip(case.episodes, *self.ranges.get("K", (1, np.inf))))
+        case = replace(case, mdp=str(spec), episodes=episodes)
+        mdp = instance_of(case).mdp
+        others = sizes.keys() - spec.settings.keys()
+        fits = all(
+            name in _SIZES and sizes[name][0] <= getattr(mdp, name) <= sizes[name][1] for name in others
+        )
+        return case if fits else None
+
+    def _try(self, proposed: Case, strict: bool = False) -> None:
+        try:
+            case = self._fitted(proposed)
+        except InputError as error:
+            if strict or isinstance(error, AgentError):
+                raise
+            case = None  # a setting has left the values that its family takes
+        if case is not None and (found := self._played(case, strict)):
+            self.tried.append(found)
+            if found.refutes:
+                raise _RefutedError
+        self.budget.tick()
+
+    def _played(self, case: Case, strict: bool) -> Tried | None:
+        lemma, played = self.entry.lemma, play(case, until_failure=True)
+        outcome = played.outcomes[lemma.id]
+        if outcome.skipped:
+            return Tried(case, {}, None, -2, False) if strict else None
+        mark = outcome.tallies[0].marks.get(tally.TOP_RATIO)
+        ratio = mark.score if mark and not played.degenerate else None
+        on_events = bool(lemma.given) and outcome.first_violation < outcome.events_until
+        refutes = outcome.failed and (lemma.fails_at_most is None or on_events)
+        slack = outcome.tallies[0].marks.get(tally.LEAST_SLACK)
+        score = (
+            min(ratio, 1)
+            if ratio
+            else -abs(np.tanh(slack.score))
+            if slack and not played.degenerate
+            else -1.5
+        )
+        mdp = instance_of(case).mdp
+        sizes = {"S": mdp.S, "A": mdp.A, "H": mdp.H, "K": case.episodes}
+        return Tried(case, sizes, ratio, score + 2 * outcome.failed + 2 * refutes, refutes)
+
+    def _suspect(self) -> Tried:
+        """Of the instances on which a probability claim came closest, the one on which it fails most often."""
+        ranked = list({x.case.mdp: x for x in sorted(self.tried, key=_score)}.values())
+        ranked = sorted(ranked, key=_score, reverse=True)[:6]
+        failures = [0] * len(ranked)
+        if ranked[0].refutes or ranked[0].score < 2:
+            return ranked[0]
+        with self.budget.phase(0.2):
+            for run in count():
+                i = run % len(ranked)
+                played = play(ranked[i].case.again("pilot", run), until_failure=True)
+                failures[i] += played.outcomes[self.entry.id].failed
+                self.budget.tick()
+        return ranked[int(np.argmax(failures))]
+
+
+def _score(tried: Tried) -> float:
+    return tried.score
