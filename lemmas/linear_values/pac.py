@@ -9,7 +9,7 @@ from verify.lemmas.linear_values.concentration import feasible, honest_returns
 from verify.lemmas.linear_values.decomposition import identity, optimism
 from verify.lemmas.linear_values.independence import independence_count, scaled
 
-from verify import Lemma, Wrong, chain, indicator, running_max, running_sum, sqrt, sum_stages
+from verify import Lemma, Wrong, chain, define, floor, indicator, running_max, running_sum, sqrt, sum_stages
 from verify.quantities import H, V_star, at_start, delta, k
 from verify.quantities.independence import closed_bound
 from verify.quantities.linear import d
@@ -67,7 +67,7 @@ no_surprise = step(
     wrong=Wrong("in every round", where=None),
 )
 
-most_directions = closed_bound(2 * d, tau)
+most_directions = define("most_directions", floor(closed_bound(2 * d, tau)), "N")
 
 own_count = step(
     "eps-independence-count-rounds",
