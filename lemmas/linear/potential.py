@@ -78,13 +78,12 @@ log_bound = step(
     wrong=Wrong("a constant just below 1 / ln 2", statement=u <= 1.44 * log(1 + u)),
 )
 
-log_remainder = result(
+log_remainder = step(
     "log-remainder",
     v - log(1 + v) <= v**2 / (1 + v),
     title="What ln(1 + v) misses of v is at most v^2 / (1 + v)",
     over=(),
     prove=True,
-    part_of="elliptical-potential-additive",
     wrong=Wrong("half of that", statement=v - log(1 + v) <= v**2 / (2 * (1 + v))),
 )
 

@@ -8,8 +8,6 @@ import numpy as np
 from verify.agent import Task
 from verify.arrays import Floats, Ints
 from verify.claims import sequences
-from verify.claims.functions import log
-from verify.claims import sequences
 from verify.claims.functions import log, max_over, running_sum
 from verify.claims.quantity import intermediate, quantity
 from verify.jit import kernel
