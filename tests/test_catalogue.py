@@ -16,7 +16,10 @@ from verify.rollout.episodes import Episodes
 
 THEOREMS, PROPOSITIONS = (2, 3, 13, 15, 24, 27), (16,)
 NUMBERED = [
-    *(f"Lecture 11, {'Theorem' if n in THEOREMS else 'Proposition' if n in PROPOSITIONS else 'Lemma'} {n}" for n in range(1, 28)),
+    *(
+        f"Lecture 11, {'Theorem' if n in THEOREMS else 'Proposition' if n in PROPOSITIONS else 'Lemma'} {n}"
+        for n in range(1, 28)
+    ),
     *(f"Lecture 11, Algorithm {n}" for n in (1, 2, 3)),
     "Lecture 11, Online-to-batch conversion",
     "Lecture 11, Minimax lower bound",
@@ -25,8 +28,13 @@ NUMBERED = [
     "Chapter 3, Lemma 3.6",
 ]
 HEADLINES = {
-    "l1-concentration", "optimism", "episode-decomposition", "counting-bound", "elliptical-potential",
-    "eps-independence-count", "coverability-potential",
+    "l1-concentration",
+    "optimism",
+    "episode-decomposition",
+    "counting-bound",
+    "elliptical-potential",
+    "eps-independence-count",
+    "coverability-potential",
 }
 LEMMAS = catalogue()
 DOCS = Path(__file__).parents[1] / "docs"

@@ -45,7 +45,9 @@ def test_frozen_lake_is_optimistic(verify_command):
 
 
 def test_the_printed_commands_reproduce_a_violation(verify_command):
-    done = verify_command("run", "bonus-dominance", "--algorithm", "ucbvi:bonus_scale=0.4", "--profile", "quick")
+    done = verify_command(
+        "run", "bonus-dominance", "--algorithm", "ucbvi:bonus_scale=0.4", "--profile", "quick"
+    )
     assert done.exit_code == 1
     violation = stored()["lemmas"][0]["violation"]
     for seen in (violation["first"], violation["smallest"]):
@@ -56,7 +58,9 @@ def test_the_printed_commands_reproduce_a_violation(verify_command):
 
 def test_the_seed_fixes_the_results_whatever_is_selected(verify_command):
     def counting(*words):
-        verify_command("run", "counting-bound", *words, "--algorithm", "ucbvi", "--episodes", "200", "--jobs", "1")
+        verify_command(
+            "run", "counting-bound", *words, "--algorithm", "ucbvi", "--episodes", "200", "--jobs", "1"
+        )
         return next(lemma for lemma in stored()["lemmas"] if lemma["id"] == "counting-bound")
 
     assert counting("--seed", "3") == counting("l1-concentration", "--seed", "3")
@@ -97,7 +101,10 @@ def test_bad_input_gets_one_message_and_leaves_results_alone(verify_command, wor
 
 def test_list_and_show(verify_command):
     listed = {row["id"]: row for row in json.loads(verify_command("list", "--json").stdout)}
-    assert listed["optimism"].items() >= {"source": "Lecture 11, Lemma 6", "role": "guarantee", "erratum": False}.items()
+    assert (
+        listed["optimism"].items()
+        >= {"source": "Lecture 11, Lemma 6", "role": "guarantee", "erratum": False}.items()
+    )
     assert "l1_error <= 2 * sqrt(S * L / n)" in verify_command("show", "l1-concentration").stdout
     assert all(id in verify_command("show", "*").stdout for id in ["optimism", "log-bound"])
     assert "V_hat" in verify_command("list", "--quantities").stdout

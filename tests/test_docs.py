@@ -27,7 +27,10 @@ def steps(kind, body):
         return [([sys.executable, "-c", body], 0)]
     lines = [body] if "<<" in body else body.replace("\\\n", "").splitlines()
     statuses = [re.search(r"# exits (\d)\s*$", line) for line in lines]
-    return [(["bash", "-ec", line], int(status[1]) if status else 0) for line, status in zip(lines, statuses, strict=True)]
+    return [
+        (["bash", "-ec", line], int(status[1]) if status else 0)
+        for line, status in zip(lines, statuses, strict=True)
+    ]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)

@@ -24,7 +24,9 @@ def test_an_unrelated_pytest_run_imports_nothing_of_ours(tmp_path):
         "def test_own():\n"
         "    assert verify.Lemma and 'pytest_lemmacheck' in sys.modules and 'numba' not in sys.modules\n"
     )
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.stdout.splitlines()[-1].startswith("1 passed in"), done.stdout
     assert not (tmp_path / "reports").exists()
 

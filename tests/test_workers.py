@@ -48,7 +48,11 @@ VERIFY = [sys.executable, "-m", "verify", "run"]
 def project(tmp_path, monkeypatch):
     folder = tmp_path / "project"
     folder.mkdir()
-    for name, text in {"agent.py": AGENT, "lemma.py": LEMMA, "settings_of_agent.py": "FAMILY = 'ucbvi'"}.items():
+    for name, text in {
+        "agent.py": AGENT,
+        "lemma.py": LEMMA,
+        "settings_of_agent.py": "FAMILY = 'ucbvi'",
+    }.items():
         (folder / name).write_text(text)
     monkeypatch.chdir(folder)
     return folder
@@ -84,7 +88,9 @@ def test_a_class_from_python_reaches_the_workers():
 
 @pytest.mark.parametrize(("event", "jobs"), [("SIGKILL", "2"), ("SIGINT", "1")])
 def test_finished_runs_are_kept_and_marked_partial(project, event, jobs):
-    done = subprocess.run(command("--algorithm", f"agent.py:Agent:then={event}", "--jobs", jobs), capture_output=True, text=True)
+    done = subprocess.run(
+        command("--algorithm", f"agent.py:Agent:then={event}", "--jobs", jobs), capture_output=True, text=True
+    )
     assert (done.returncode, "Traceback" in done.stderr) == (3, False), done.stderr
     results = Results.load("reports/results.json")
     assert not results.complete
@@ -95,7 +101,15 @@ def test_finished_runs_are_kept_and_marked_partial(project, event, jobs):
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(project, tmp_path):
     dask, elsewhere = [sys.executable, "-m", "dask"], tmp_path / "elsewhere"
     elsewhere.mkdir()
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at.json"]
+    local = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "at.json",
+    ]
     worker = [*dask, "worker", *local, "--nthreads", "1", "--no-nanny"]
     starts = [[*dask, "scheduler", *local, "--port", "0"], worker, worker]
     cluster = [subprocess.Popen(words, cwd=elsewhere, stderr=subprocess.DEVNULL) for words in starts]
@@ -124,7 +138,12 @@ def test_a_file_runs_where_it_does_not_exist(project):
     sent = subprocess.check_output([sys.executable, "-c", send], text=True)
     project.rename(project.with_name("gone"))
     use = "import pickle; print(pickle.loads(bytes.fromhex(input())).family)"
-    assert subprocess.check_output([sys.executable, "-c", use], input=sent, text=True, cwd=project.parent).strip() == "ucbvi"
+    assert (
+        subprocess.check_output(
+            [sys.executable, "-c", use], input=sent, text=True, cwd=project.parent
+        ).strip()
+        == "ucbvi"
+    )
 
 
 def test_a_full_disk_leaves_the_earlier_file(tmp_path, monkeypatch):
