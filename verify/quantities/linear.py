@@ -8,7 +8,7 @@ import numpy as np
 from verify.agent import Task
 from verify.arrays import Floats, Ints
 from verify.claims import sequences
-from verify.claims.functions import log, max_over, running_sum
+from verify.claims.functions import log
 from verify.claims.quantity import intermediate, quantity
 from verify.jit import kernel
 from verify.quantities import common
@@ -181,7 +181,7 @@ log_det.formula = sequences.log_det(x, ridge) - d * log(ridge)
 
 
 # The same on inputs, so that a violation can be certified.
-n.formula = running_sum(max_over(x, "stage", "dim") ** 0)
+n.formula = sequences.count(x)
 length.formula = sequences.norm(x)
 potential.formula = sequences.leverage(x, ridge)
 log_det.formula = sequences.log_det(x, ridge) - d * log(ridge)
