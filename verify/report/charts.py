@@ -24,7 +24,7 @@ def histogram(found: Histogram) -> Figure | None:
         return None
     shares = [100 * n / total for n in (*(n for *_, n in bins), *(n for n, *_ in apart))]
     y = Scale.of([0, *shares], _BOTTOM, _TOP, log=False, pad=0.1)
-    parts = [plot.y_axis(y, plot.LEFT), text(4, 11, f"% of {count(total)} live episodes or inputs")]
+    parts = [plot.y_axis(y, plot.LEFT), text(4, 11, "% of live checks")]
     for i, (n, label, style) in enumerate(apart):
         left, top = plot.LEFT + 5 + 28 * i, min(y(100 * n / total), _BOTTOM - 2)
         parts += [rect(left, top, 18, _BOTTOM - top, style), text(left + 9, _BOTTOM + 16, label, "mid")]

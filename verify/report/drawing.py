@@ -63,7 +63,8 @@ def _layout(mdp: Drawing) -> _Layout | None:
     if not (mdp.P and mdp.r and mdp.r[0] and mdp.r[0][0]):
         return None
     H, S, A = mdp.H or len(mdp.r), len(mdp.r[0]), len(mdp.r[0][0])
-    fits = all(len(stage) == S and all(len(row) == A for row in stage) for stage in (*mdp.P, *mdp.r))
+    shapes = [list(map(len, stage)) for stage in mdp.P] + [list(map(len, stage)) for stage in mdp.r]
+    fits = all(shape == [A] * S for shape in shapes)
     return _Layout(H, S, A) if fits and 0 < H <= 100 and 0 <= mdp.start < S else None
 
 

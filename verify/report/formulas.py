@@ -1,4 +1,4 @@
-"""Formulas as inline SVG. A page holds each glyph once, and the user's cache keeps what has been typeset."""
+"""Formulas as inline SVG. A page holds each glyph and side once; the user's cache keeps what was typeset."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import platformdirs
 from markupsafe import Markup
 
 from verify.errors import InputError
-from verify.report.svg import Shared, joined, tag
+from verify.report.svg import Shared, tag
 from verify.storage import Record, read_record, write_text
 
 SIZE = 12  # units to the em: the size at which ziamath gives its outlines
@@ -42,16 +42,16 @@ class Formulas:
         folder = Path(os.environ.get("LEMMACHECK_CACHE") or platformdirs.user_cache_dir("lemmacheck"))
         self._file = folder / f"formulas-{_FORMAT}-{version('ziamath')}.json"
         self._shared, self._cache, self._grown = shared, _Cache(), False
+        self._pieces: dict[str, Markup] = {}
         self._ids: dict[tuple[str, int], str] = {}
         with suppress(InputError):
             self._cache = read_record(_Cache, self._file, _FORMAT, "cache")
 
     def __call__(self, latex: str, text: str = "") -> Markup:
         """`latex` in pieces between which a line may break or, where it cannot be typeset, `text`."""
-        outlines = [self._outline(piece) for piece in pieces(latex)]
-        if not outlines or None in outlines:
+        drawn = [self._piece(piece) for piece in pieces(latex)]
+        if not drawn or not all(drawn):
             return tag("code", text or latex, class_="untypeset")
-        drawn = [self._drawn(outline) for outline in outlines if outline]
         return tag("span", *drawn, class_="math", role="img", aria_label=text or latex)
 
     def save(self) -> None:
@@ -60,6 +60,12 @@ class Formulas:
             self._cache.outlines = dict(list(self._cache.outlines.items())[-_KEPT:])
             with suppress(InputError, OSError, ValueError):
                 write_text(self._file, self._cache.model_dump_json())
+
+    def _piece(self, latex: str) -> Markup:
+        if latex not in self._pieces:
+            outline = self._outline(latex)
+            self._pieces[latex] = self._drawn(outline, f"f{len(self._pieces)}") if outline else Markup()
+        return self._pieces[latex]
 
     def _outline(self, latex: str) -> Outline | None:
         if latex not in self._cache.outlines:
@@ -70,14 +76,14 @@ class Formulas:
             self._cache.outlines[latex], self._grown = typeset(latex, self._cache.paths), True
         return self._cache.outlines[latex]
 
-    def _drawn(self, outline: Outline) -> Markup:
+    def _drawn(self, outline: Outline, id: str) -> Markup:
         _, top, width, height = outline.box
         glyphs = (tag("use", href=self._glyph(name, size), x=x, y=y) for name, size, x, y in outline.glyphs)
         rules = "".join(f"M{x:g} {y:g}h{w:g}v{h:g}h{-w:g}z" for x, y, w, h in outline.rules)
+        self._shared[id] = tag("g", *glyphs, tag("path", d=rules) if rules else "", id=id)
         return tag(
             "svg",
-            joined(glyphs),
-            tag("path", d=rules) if rules else "",
+            tag("use", href=f"#{id}"),
             viewBox=" ".join(f"{x:g}" for x in outline.box),
             style=f"width:{width / SIZE:.2f}em;vertical-align:{-(top + height) / SIZE:.2f}em",
         )

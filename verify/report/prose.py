@@ -6,7 +6,16 @@ from markupsafe import Markup, escape
 
 from verify.report.numbers import MINUS
 
-_GREEK = {"beta": "β", "delta": "δ", "eps": "ε", "lambda": "λ", "lam": "λ", "phi": "φ", "theta": "θ"}
+_GREEK = {
+    "beta": "β",
+    "delta": "δ",
+    "eps": "ε",
+    "lambda": "λ",
+    "lam": "λ",
+    "mu": "μ",
+    "phi": "φ",
+    "theta": "θ",
+}
 _SIGNS = {"&lt;=": "≤", "&gt;=": "≥", "sqrt(": "√(", " * ": "·", " - ": f" {MINUS} "}
 _WORD = re.compile(rf"(?<![\w-])({'|'.join(_GREEK)})(?![\w-])")
 _POWER = re.compile(r"\^(?:\(([^()]*)\)|(-?(?:\d+(?:\.\d+)?|[A-Za-z]+)))")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from verify.report import plot
-from verify.report.numbers import count, finite
+from verify.report.numbers import count, finite, number
 from verify.report.plot import Series
 from verify.report.svg import Figure
 from verify.results import Regret, Results
 
-_SHOWN = 3  # curves for each algorithm
+_SHOWN = 3  # curves for each family
 _SHORTEST = 1000  # episodes, below which no exponent is given
 _LINEAR, _ROOT, _FLAT = 0.9, 0.6, 0.25
 _ROUNDING = 1e-9  # regret in an episode
@@ -69,18 +69,24 @@ def reading(run: Regret) -> tuple[float | None, str]:
     if slope > _ROOT:
         return slope, "Slowing, but the run is too short to show the final rate."
     if slope > _FLAT:
-        return slope, "Near the square root here; on a fixed MDP it may slow further."
-    return slope, "Levelled off: on a fixed MDP with a gap, regret grows more slowly than in the worst case."
+        return slope, "Near the square root or below; it may slow further."
+    return slope, "Levelled off, as it does on a fixed MDP with a gap."
 
 
 def chosen(results: Results) -> list[Regret]:
-    """The longest runs of each algorithm, those with regret first."""
+    """The longest runs of each family of algorithms, those with regret first."""
     ranked = sorted((r for r in results.regrets if r.grid), key=lambda r: (not has_regret(r), -r.grid[-1]))
     found = []
-    for algorithm in dict.fromkeys(run.algorithm for run in results.regrets):
-        own = [run for run in ranked if run.algorithm == algorithm]
+    for family in dict.fromkeys(run.family for run in results.regrets):
+        own = [run for run in ranked if run.family == family]
         found += own[:1] + [run for run in own[1:_SHOWN] if has_regret(run)]
     return found
+
+
+def steepest(runs: Sequence[Regret], family: str | None) -> Regret | None:
+    """The run of `family` that comes nearest to a worst case."""
+    own = [run for run in runs if run.family == family]
+    return max(own, key=lambda run: -1 if (slope := reading(run)[0]) is None else slope, default=None)
 
 
 def figure(run: Regret, results: Results) -> Figure | None:
@@ -90,8 +96,9 @@ def figure(run: Regret, results: Results) -> Figure | None:
     apart = {lemma.id for lemma in results.lemmas if lemma.part_of in run.bounds or lemma.erratum}
     bounds = [(id, bound) for id, bound in run.bounds.items() if id not in apart]
     regret = [x if x > _ROUNDING * k else None for k, x in zip(run.grid, run.mean, strict=False)]
+    trivial = [run.trivial * k for k in run.grid]
     series = [Series("regret", run.grid, regret, "left")]
-    series.append(Series("trivial bound", run.grid, [run.trivial * k for k in run.grid], "trivial"))
+    series.append(Series(f"{number(run.trivial)} an episode", run.grid, trivial, "trivial"))
     styles = ("right", "third", "fourth")
     series += [Series(id, run.grid, bound, style) for (id, bound), style in zip(bounds, styles, strict=False)]
     title = f"Regret of {run.algorithm} on {run.label}"

@@ -97,7 +97,7 @@ def story(lemma: LemmaResult, regrets: Sequence[Regret]) -> list[str]:
 
 def _against_trivial(id: str, fall: Waterfall, regrets: Sequence[Regret]) -> str:
     if fall.beats_trivial_from is not None:
-        return f"The bound beats the trivial one from episode {fall.beats_trivial_from:,} on."
+        return f"The bound beats the trivial one stated with it from episode {fall.beats_trivial_from:,} on."
     bound = fall.bars[-1].total
     same = [r for r in regrets if r.grid[-1:] == [fall.episodes] and r.trivial > 0 and r.bounds.get(id)]
     run = next((r for r in same if math.isclose(r.bounds[id][-1], bound, rel_tol=0.05)), None)
