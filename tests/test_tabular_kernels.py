@@ -18,7 +18,8 @@ MODELS = [
     "random:S=3,A=2,H=4",
     "random:S=3,A=1,H=1",
     "sparse:S=14,A=3,H=3,successors=2",
-    "sparse:S=30,A=2,H=3,successors=12",  # its rows outgrow the agent's lists
+    "sparse:S=60,A=3,H=7,successors=40",  # too large for the agent to keep whole
+    "sparse:S=120,A=1,H=5,successors=90",  # and its rows outgrow the lists of successors
     "random:S=13,A=2,H=3,stationary=true",
     "chain:H=4,A=2",
 ]
@@ -116,7 +117,7 @@ def test_values_occupancies_and_picks(spec):
 
 
 @pytest.mark.parametrize(
-    ("spec", "pooled"), [*((m, False) for m in MODELS), (MODELS[4], True), (MODELS[5], True)]
+    ("spec", "pooled"), [*((m, False) for m in MODELS), (MODELS[5], True), (MODELS[6], True)]
 )
 @pytest.mark.parametrize("scale", [1, 0.03])
 def test_counts_and_empirical_models(spec, pooled, scale):

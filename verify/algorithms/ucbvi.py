@@ -10,13 +10,13 @@ from verify.arrays import Array, Floats, Ints
 from verify.jit import inline, kernel
 
 _NONE, _ALL = -1, -2  # in `stale`, beside the number of a state
-_MODEL_ENTRIES = 4096  # P_hat is kept, and exposed, for models up to this size
+_KEPT, _EXPOSED = 2**16, 2**12  # the most entries of a model that is kept whole, and that is shown as P_hat
 
 
 class State(NamedTuple):
     """Tables of cells are flat: (h, s, a) is number (h * S + s) * A + a.
 
-    A small model keeps `P_hat`. In a large one, a cell lists its successors in `seen` and `hits` until they are
+    A small model is kept whole. In a large one, a cell lists its successors in `seen` and `hits` until they are
     full, and then uses its row of `dense`. The operating system backs only the rows that are used with memory,
     so a sparse model costs what its non-zeros do.
     """
@@ -28,6 +28,7 @@ class State(NamedTuple):
     seen: Array  # [cells, width]
     hits: Array
     dense: Array  # [cells, S]
+    model: Floats  # [H or 0, S, S * A]: the next state comes first, so that a backup runs along the cells
     P_hat: Floats  # [cells or 0, S]
     stale: Ints  # [H]: the state whose data changed since the last plan
     means: Floats  # [S * A]: room for the means of one stage
@@ -38,12 +39,12 @@ class State(NamedTuple):
 
 
 @inline
-def _modelled_means(P_hat: Floats, f: Floats, means: Floats) -> None:
-    for cell in range(len(means)):
-        total = 0.0
-        for t in range(len(f)):
-            total += P_hat[cell, t] * f[t]
-        means[cell] = total
+def _modelled_means(model: Floats, first: int, f: Floats, means: Floats) -> None:
+    for t in range(0, len(f), 2):  # two states at a time halve the stores
+        other = min(t + 1, len(f) - 1)
+        one, two, x, y = model[t, first:], model[other, first:], f[t], f[other] * (other > t)
+        for cell in range(len(means)):
+            means[cell] = (means[cell] if t else 0.0) + x * one[cell] + y * two[cell]
 
 
 @kernel
@@ -90,8 +91,8 @@ def plan_ucbvi(x: State) -> None:
         if h == H - 1:
             for cell in range(len(means)):
                 means[cell] = 0.0
-        elif len(x.P_hat):
-            _modelled_means(x.P_hat[at], x.V[h + 1], means)
+        elif len(x.model):
+            _modelled_means(x.model[h], first * A, x.V[h + 1], means)
         else:
             _counted_means(x.visits[at], x.listed[at], x.seen[at], x.hits[at], x.dense[at], x.V[h + 1], means)
         moved = _choose(
@@ -125,10 +126,12 @@ def observe_ucbvi(x: State, states: Ints, actions: Ints, rewards: Floats) -> Non
         N = x.visits[cell] = x.visits[cell] + 1
         x.bonus[cell] = min(H - h, x.radius / math.sqrt(N + 1))
         x.stale[h] = states[h] if x.stale[h] == _NONE else _ALL
-        if len(x.P_hat):
+        if len(x.model):
             x.dense[cell, np.uint64(target)] += 1
-            share = 1 / N
+            share, within = 1 / N, np.uint64(states[h] * A + actions[h])
             for t in range(S):
+                x.model[h, t, within] = x.dense[cell, t] * share
+            for t in range(S if len(x.P_hat) else 0):
                 x.P_hat[cell, t] = x.dense[cell, t] * share
         else:
             x.listed[cell] = _count(x.listed[cell], x.seen[cell], x.hits[cell], x.dense[cell], target)
@@ -145,7 +148,7 @@ class UCBVI(Compiled):
         H, S, A = shape = task.H, task.S, task.A
         radius = bonus_scale * 2 * H * math.sqrt(math.log(2 * S * A * H * task.K / task.delta))
         cells, width = H * S * A, min(16, S // 4)
-        small = cells * S <= _MODEL_ENTRIES
+        small = cells * S <= _EXPOSED
         self.state = x = State(
             r=np.array(task.rewards, dtype=np.float64).ravel(),
             radius=radius,
@@ -154,6 +157,7 @@ class UCBVI(Compiled):
             seen=np.zeros((cells, width), dtype=np.int32),
             hits=np.zeros((cells, width), dtype=np.int32),
             dense=np.zeros((cells, S), dtype=np.int32),
+            model=np.full((H * (cells * S <= _KEPT), S, S * A), 1 / S),
             P_hat=np.full((cells * small, S), 1 / S),
             stale=np.full(H, _ALL),
             means=np.zeros(S * A),

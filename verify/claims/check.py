@@ -55,7 +55,7 @@ class Setting:
     supplied: Collection[Any] = ()  # the keys of each block
     sizes: Mapping[str, int] = field(default_factory=dict)
     episodes: int = 1
-    single: Collection[str] = ()  # the keys that were float32 before they were recorded
+    single: Collection[str] = ()  # the keys that have been float32 so far, before they were recorded
     locate: Locate | None = None
     unavailable: Callable[[str], str] = "nothing supplies {}".format  # says why a key is missing
     despite_assumptions: bool = False
@@ -157,10 +157,10 @@ class Checker:
             operands = operands_of(lemma, i, self._size(link))
             axes = ordered(axis for x in operands for axis in x.axes)
             slots = [self._program.add(x) for x in operands]
-            single = self._program.reads(*slots) & set(self.setting.single)
+            reads = self._program.reads(*slots)
             counter = Tally(axes, identity=link.op is terms.EQ, episodes=self.setting.episodes)
             outcome.tallies.append(counter)
-            action = partial(self._take, lemma, counter, RTOL_SINGLE if single else RTOL, {})
+            action = partial(self._take, lemma, counter, reads, {})
             self._program.then(action, *(self._program.spread(x, axes) for x in operands))
         if "k" in self.setting.supplied:
             outcome.series = [self.record(total) for _, total in lemma.waterfall]
@@ -169,7 +169,7 @@ class Checker:
         self,
         lemma: Lemma,
         counter: Tally,
-        rtol: float,
+        reads: frozenset[Any],
         tiles: dict[int, Any],
         block: Block,
         sizes: dict[str, int],
@@ -180,6 +180,7 @@ class Checker:
             return  # of an event, only the first failure matters
         outcome.events_until = min((self._holds_until(event) for event in lemma.given), default=math.inf)
         until = outcome.events_until if lemma.fails_at_most is None else math.inf
+        rtol = RTOL if reads.isdisjoint(self.setting.single) else RTOL_SINGLE
         counter.add(block, sizes, operands, rtol, until, self.setting.locate, tiles)
 
     def _holds_until(self, event: Lemma) -> float:

@@ -94,7 +94,7 @@ def position(x: Term, axis: str, operation: str) -> int:
 def _folding(pair: np.ufunc) -> Callable[[Array, int], Array]:
     def fold(x: Array, at: int) -> Array:
         if 0 < x.shape[at] <= 8:  # NumPy reduces a short axis slowly
-            return np.asarray(reduce(pair, np.moveaxis(x, at, 0)))
+            return np.asarray(reduce(pair, [x[(slice(None),) * at + (i,)] for i in range(x.shape[at])]))
         return np.asarray(pair.reduce(x, axis=at))
 
     return fold

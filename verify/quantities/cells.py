@@ -94,7 +94,7 @@ def filled(x: Array, axes: Axes, wanted: Axes, shape: tuple[int, ...]) -> Floats
     if axes != wanted:
         x = np.asarray(x)[tuple(slice(None) if axis in axes else None for axis in wanted)]
         x = np.broadcast_to(x, (len(x), *shape)).copy() if x.shape[1:] != shape else x
-    return np.require(x, np.float64, ["C", "W"]).reshape(len(x), shape[0], -1)
+    return (x if x.flags.c_contiguous and x.flags.writeable else x.copy()).reshape(len(x), shape[0], -1)
 
 
 def _take(x: Array, at: Cells, axes: Axes) -> Floats:

@@ -161,6 +161,20 @@ def empirical_error(f: Term) -> Term:
     return Shown(empirical(f) - P(f), on_cells(_EMPIRICAL, by_state(f), path, truth=1.0))
 
 
+@inline
+def _distances(
+    counts: Array, rows: Rows, first: int, end: int, share: float, f: Floats
+) -> tuple[float, float]:
+    """Between one empirical row and the true one: in l1, and in the mean of `f`."""
+    l1, error, dense = 0.0, 0.0, end - first == len(f)
+    for t in range(end - first):
+        entry = np.uint64(first + t)
+        excess = counts[entry] * share - rows.probabilities[entry]
+        l1 += abs(excess)
+        error += excess * (f[np.uint64(t)] if dense else f[np.uint32(rows.targets[entry])])
+    return l1, error
+
+
 @kernel
 def _update_errors(path: Path, visits: Ints, transitions: Array, V_star: Floats, out: Floats) -> None:
     rows, H = path.rows, path.cells.shape[1]
@@ -170,15 +184,10 @@ def _update_errors(path: Path, visits: Ints, transitions: Array, V_star: Floats,
             place = np.uint64(path.cells[k, h])
             row = np.uint64(h * (rows.stride - path.cell_stride) + path.cells[k, h])
             first, end, share = rows.bounds[row], rows.bounds[row + np.uint64(1)], 1 / visits[place]
-            l1, worst = 0.0, 0.0
+            l1, worst, counts = 0.0, 0.0, transitions[h * path.entry_stride :]
             # A pooled cell serves every stage, so its error is taken against each stage's values.
             for stage in range(h if path.cell_stride else 0, h + 1 if path.cell_stride else H):
-                l1, error = 0.0, 0.0
-                for entry in range(np.uint64(first), np.uint64(end)):
-                    counted = transitions[np.uint64(h * path.entry_stride) + entry]
-                    excess = counted * share - rows.probabilities[entry]
-                    l1 += abs(excess)
-                    error += excess * V_star[np.uint64(stage + 1), np.uint32(rows.targets[entry])]
+                l1, error = _distances(counts, rows, first, end, share, V_star[np.uint64(stage + 1)])
                 worst = max(worst, abs(error))
             out[0, k, h], out[1, k, h], out[2, k, h] = visits[place], l1, worst
 

@@ -9,7 +9,7 @@ from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
 from verify.claims.sequences import repeats
 from verify.jit import kernel
-from verify.mdp import MDP, Rows, row_mean, stage_means
+from verify.mdp import MDP, Rows, row_mean, same, stage_means
 from verify.quantities.cells import P, played
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
 from verify.quantities.counts import by_count, empirical_error
@@ -29,7 +29,8 @@ def _explain(rows: Rows, policy: Array, V: Floats, r: Floats, b: Floats, errors:
     _, stages, states, actions = b.shape
     for k in range(len(errors)):
         for t in range(stages - 1):
-            for s in range(states):
+            row = errors[k, t]
+            for s in range(0 if same(row, row) else states):  # NaN marks an unvisited cell
                 if np.isnan(errors[k, t, s]):
                     a = np.uint32(policy[k, t, s])
                     mean = min(max(V[k, t, s] - r[t, s, a] - b[k, t, s, a], 0.0), stages - t - 1)

@@ -12,9 +12,9 @@ from verify.arrays import Array, Floats, Ints
 from verify.errors import AgentError
 from verify.jit import compile_with, inline
 from verify.mdp import MDP, copy
-from verify.rollout.plain import PLAN_AXES, arrays_of, call, check_policy, checked, first_plan
+from verify.rollout.plain import PLAN_AXES, Player, call, first_plan, is_single
 
-_CELLS = 2**18  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
+_CELLS = 2**20  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
 _RECORDED = 2**23  # numbers in a block, at most
 _SLOTS = 8  # arrays that a compiled agent can expose beside its policy
 _TRAJECTORY = ("k", "states", "actions", "rewards")
@@ -39,7 +39,7 @@ class Episodes:
             raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
         self.supplied = (*_TRAJECTORY, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]
-        self.single = [name for name, x in self._fields.items() if x.dtype.kind == "f" and x.itemsize < 8]
+        self.single = {name for name, x in self._fields.items() if is_single(x)}
         self.rows = task.K
 
     def blocks(self, wanted: Collection[str], episodes: int) -> Iterator[dict[str, Array]]:
@@ -59,7 +59,7 @@ class Episodes:
                 self._copies(policy, tapes),
             )
         else:
-            loop, player, tape = _plain_loop, _Plain(self.agent, self._plan, self.task), tapes
+            loop, player, tape = _plain_loop, Player(self.agent, self._plan, self.task, self.single), tapes
         for first in range(0, episodes, size):
             count = min(size, episodes - first)
             self._moves.random(out=moves[:count])
@@ -163,32 +163,4 @@ def _compiled_loop(kind: type[Compiled]) -> Callable[..., None]:
     return compile_with(loop, [_loop, *kernels.values()])
 
 
-class _Plain:
-    """A plain agent, in the shape that the loop calls."""
-
-    def __init__(self, agent: Any, first: object, task: Task):
-        self.agent, self.latest, self.task = agent, first, task
-        self.name, self.episode = type(agent).__name__, 0
-
-    def plan(self) -> None:
-        self.who = f"{self.name}.plan, in episode {self.episode},"
-        if self.episode > 0:  # the first plan was made to see what the agent exposes
-            self.latest = call(self.who, self.agent.plan)
-
-    def record(self, tapes: dict[str, Floats], policy: Array, k: int) -> None:
-        fields = arrays_of(self.latest, self.who)
-        chosen = checked("policy", fields["policy"], policy.shape[1:], self.who)
-        check_policy(chosen, self.task.A, self.who)
-        policy[k] = chosen
-        for name, tape in tapes.items():
-            if name not in fields:
-                raise AgentError(f"{self.who} left out `{name}`. Each plan has the fields of the first.")
-            tape[k] = checked(name, fields[name], tape.shape[1:], self.who)
-
-    def observe(self, states: Ints, actions: Ints, rewards: Floats) -> None:
-        seen = (states.copy(), actions.copy(), *([rewards.copy()] if self.task.rewards is None else []))
-        call(f"{self.name}.observe, in episode {self.episode},", self.agent.observe, *seen)
-        self.episode += 1
-
-
-_plain_loop = _bound(plan=_Plain.plan, record=_Plain.record, observe=_Plain.observe)
+_plain_loop = _bound(plan=Player.plan, record=Player.record, observe=Player.observe)

@@ -10,7 +10,7 @@ from verify.agent import Task
 from verify.arrays import Array, Ints
 from verify.errors import AgentError
 from verify.mdp import MDP
-from verify.rollout.plain import PLAN_AXES, arrays_of, call, check_policy, checked, first_plan
+from verify.rollout.plain import PLAN_AXES, arrays_of, call, check_policy, checked, first_plan, is_single
 
 _RECORDED = 2**20  # counts in a block, at most
 _ROUNDS = 64  # in a block, at most
@@ -73,7 +73,7 @@ class Rounds:
                 raise AgentError(f"{who} returned `{name}` with shape {shape}. It must have [d] = ({d},).")
         self.supplied = (*_RECORDS, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]
-        self.single = [name for name, x in self._fields.items() if x.dtype.kind == "f" and x.itemsize < 8]
+        self.single = {name for name, x in self._fields.items() if is_single(x)}
         self.rows = task.K
 
     def blocks(self, wanted: Collection[str], rounds: int) -> Iterator[dict[str, Array]]:
