@@ -185,7 +185,7 @@ def same(a: Array, b: Array) -> bool:
     differences = 0
     for i in range(len(a)):
         differences += a[i] != b[i]
-    return differences == 0
+    return not differences
 
 
 @inline

@@ -107,7 +107,7 @@ def _can_send(jobs: Sequence[Job]) -> bool:
 
 def _do(position: int, job: Job, path: str | None) -> tuple[int, str, Any]:
     with ExitStack() as stack:
-        board = {} if path is None else np.memmap(path, np.float64, "r+")
+        board: Any = {} if path is None else np.memmap(path, np.float64, "r+")
 
         class Compiling(event.Listener):  # type: ignore[misc]
             def on_start(self, _: object) -> None:

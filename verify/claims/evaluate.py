@@ -128,6 +128,7 @@ class Program:
             if x in self._open:
                 raise InputError(f"the quantity {x.name} depends on itself. Rename one of its parameters.")
             self._open.add(x)
+            compute: Callable[..., Any]
             if x in self.supplied or x.function is None:
                 compute, inputs = _same, [self._read(x if x in self.supplied else x.name)]
             else:

@@ -46,8 +46,8 @@ class Term:
 
     def __init__(self, op: Op, args: Iterable[Operand] = (), axes: Axes | None = None, **options: Any):
         self.op = op
-        self.args = tuple(map(term, args))
-        self.axes = ordered(a for arg in self.args for a in arg.axes) if axes is None else axes
+        self.args: tuple[Term, ...] = tuple(map(term, args))
+        self.axes: Axes = ordered(a for arg in self.args for a in arg.axes) if axes is None else axes
         self.options = options  # keyword arguments of `op.compute`
 
     def walk(self) -> Iterator[Term]:
