@@ -73,7 +73,7 @@ constraint = step(
     "program-constraint",
     past_residual <= tau + eta,
     title="At each stage, the mean residuals on the data of the earlier rounds have a norm of at most tau",
-    assumes=linear_values,
+    assumes=[linear_values],
     given=[feasible],
     note="The square is that of the mean, and there is one constraint for each stage.",
     wrong=Wrong("a radius that is 20% larger", algorithm="optimistic-linear:threshold_scale=1.2"),

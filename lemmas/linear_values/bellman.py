@@ -31,7 +31,7 @@ realisable = step(
     title="One (w*, theta*) gives Q* and V* wherever an episode can be",
     source="Chapter 3, Definition 3.1",
     where=reachable > 0,
-    assumes=linear_values,
+    assumes=[linear_values],
     scale=FIT,
     note="States must carry their stage, or one parameter cannot serve all stages.",
     wrong=Wrong(
@@ -93,7 +93,7 @@ linear_residual = result(
     residual == linear_form,
     title="A candidate's mean Bellman residual is the inner product of W - W* with X",
     source="Chapter 3, Equation 3.5",
-    assumes=linear_values,
+    assumes=[linear_values],
     scale=FIT,
     rests_on=[realisable, without_rewards],
     wrong=Wrong("without W*", statement=residual == inner(W, X)),

@@ -44,9 +44,9 @@ def shrunken() -> Iterator[Point]:
     yield {**sequence(doubling_sequence(1, 1e-3) / 1000, 1e-6), B_theta: 1.0, B_phi: 1e-3}
 
 
-sizes = {d: integer(1, 4), K: integer(1, 30), epsilon: real(0.01, 2)}
+sizes: Point = {d: integer(1, 4), K: integer(1, 30), epsilon: real(0.01, 2)}
 sequences = Inputs({**sizes, x: vectors(episode=K, stage=1, dim=d)}, examples=extremal, label="sequences")
-radii = {B_theta: real(0.1, 10), B_phi: real(1e-3, 10)}
+radii: Point = {B_theta: real(0.1, 10), B_phi: real(1e-3, 10)}
 other_balls = Inputs(
     {**sizes, **radii, x: vectors(norm=B_phi, episode=K, stage=1, dim=d)},
     examples=shrunken,
@@ -54,11 +54,11 @@ other_balls = Inputs(
 )
 # A repeated feature is dependent, so only a model with more cells than the bound allows could exceed it.
 many_features = Runs("lin-ucbvi", mdp="signed:S=60,A=4,H=3,d=3", episodes=2000)
-everywhere = [Runs("lin-ucbvi"), many_features, sequences]
+everywhere: list[Runs | Inputs] = [Runs("lin-ucbvi"), many_features, sequences]
 
 result = partial(Lemma, source="Chapter 3, Lemma 3.6", role="guarantee")
 step = partial(result, part_of="eps-independence-count")
-on_kept = partial(step, over=everywhere, where=independent > 0, assumes=short_features)
+on_kept = partial(step, over=everywhere, where=independent > 0, assumes=[short_features])
 conditioning = kept_trace / regulariser
 
 definition = on_kept(
@@ -152,7 +152,7 @@ independence_count = result(
     count <= closed_bound(d, epsilon),
     title="At most 3.902 d ln(1 + 9.866 / eps^2) vectors are each eps-independent of those before",
     over=everywhere,
-    assumes=short_features,
+    assumes=[short_features],
     headline=True,
     trivial=k + 1,
     rests_on=[squeeze, solving, constants],
@@ -164,7 +164,7 @@ sharp = step(
     count <= longest,
     title="The same argument with the best weight on lambda, solved for n numerically",
     over=everywhere,
-    assumes=short_features,
+    assumes=[short_features],
     trivial=k + 1,
     rests_on=[squeeze],
     wrong=Wrong("four fifths of it", statement=count <= 0.8 * longest),

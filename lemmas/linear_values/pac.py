@@ -34,7 +34,7 @@ from verify.quantities.linear_values import (
     tau,
 )
 
-result = partial(Lemma, source="Chapter 3, Section 3.5", over=rounds, assumes=linear_values)
+result = partial(Lemma, source="Chapter 3, Section 3.5", over=rounds, assumes=[linear_values])
 step = partial(result, part_of="pac-guarantee")
 events = [feasible, constraint, norms]
 disagreement = abs(inner(W - W_star, X_hat))

@@ -53,7 +53,7 @@ class OptimisticLinear:
         """Take in a round's `counts[H, S, A, S]`, and return the policy with the best mean return so far."""
         self.data = np.concatenate([self.data, self.means(counts / counts[0].sum())[:, None]], axis=1)
         self.policies.append(self.policy)
-        return self.policies[self.data[..., -1].sum(axis=0).argmax()]
+        return self.policies[int(self.data[..., -1].sum(axis=0).argmax())]
 
     def means(self, frequencies: Floats) -> Floats:
         """`[H, 2d + 1]`: at each stage the means of phi(s, a), -phi(s') and r."""

@@ -76,7 +76,7 @@ SUITE = Suite(
         ],
     },
     plain={
-        "quick": [*_SMALL, Batch(_PAIRED, 6, 6)],
+        "quick": [*_SMALL, Batch(_PAIRED, 5, 12)],
         "standard": [*_SMALL, Batch(_PAIRED, 6, 12), _WHOLE],
         "deep": [
             *_SMALL,
