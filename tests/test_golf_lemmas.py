@@ -6,14 +6,17 @@ from itertools import product
 import numpy as np
 import pytest
 from variants.golf import VARIANTS, RandomTies, SinglePrecision, WithoutQ
+from verify.lemmas.golf import golf_runs, tails
 
 import verify
 from verify.agent import Task
-from verify.campaign.play import LIBRARY
+from verify.campaign.cases import Case
+from verify.campaign.catalogue import Entry, catalogue
+from verify.campaign.play import LIBRARY, play
+from verify.campaign.subject import Subject
 from verify.campaign.suites.golf import SUITE
 from verify.claims.evaluate import Pass, Program
 from verify.instances import load
-from verify.lemmas.golf import tails
 from verify.measures import coverability
 from verify.mutants.golf import DataOneEpisodeLate, StagewiseGOLF
 from verify.quantities import golf, golf_coverage, golf_eluder, golf_losses
@@ -115,12 +118,18 @@ def test_the_exact_tails_sum_over_all_tosses():
     assert tails.rival_kept(beta, B).function(12, p, D) == pytest.approx(kept)
 
 
-def checked(algorithm, mdp, episodes=400, *ids):
-    return verify.run(*ids, algorithm=algorithm, mdp=mdp, episodes=episodes, profile="quick", jobs=1)
+def one_run(algorithm, mdp, episodes=400):
+    """The outcome of every lemma about GOLF's runs, by id."""
+    entries = tuple(Entry(x) for x in catalogue().values() if golf_runs in x.domains)
+    return play(Case(Subject.of(algorithm), mdp, episodes, 1e-4, 0, entries)).outcomes
 
 
-def with_verdict(results, verdict):
-    return {lemma.id: lemma.reason for lemma in results.lemmas if lemma.verdict == verdict}
+def failed(outcomes):
+    return [id for id, outcome in outcomes.items() if outcome.failed]
+
+
+def skipped(outcomes):
+    return {id: outcome.skipped for id, outcome in outcomes.items() if outcome.skipped}
 
 
 def awkward():
@@ -135,22 +144,21 @@ def awkward():
 
 @pytest.mark.parametrize("agent", [*VARIANTS, StagewiseGOLF], ids=lambda agent: agent.__name__)
 def test_an_awkward_class_raises_no_false_alarm(agent):
-    results = checked(agent, awkward(), 1000)
-    assert not with_verdict(results, "violated")
-    assert results["golf-optimism"].verdict == results["coverability-potential"].verdict == "held"
+    outcomes = one_run(agent, awkward(), 1500)
+    assert not failed(outcomes) and bool(skipped(outcomes)) == (agent is WithoutQ)
 
 
 @pytest.mark.parametrize("agent", [RandomTies, SinglePrecision])
 def test_ties_between_actions_raise_no_false_alarm(agent):
-    assert not with_verdict(checked(agent, "hadamard:S=4"), "violated")
+    assert not failed(one_run(agent, "hadamard:S=4"))
 
 
 def test_an_incomplete_class_skips_the_lemmas_that_need_completeness():
-    results = checked("golf", "incomplete", 3000)
-    skipped = with_verdict(results, "skipped")
-    assert {"golf-mean-squares", "golf-regret-eluder", "golf-regret-coverability"} <= set(skipped)
-    assert all("the backup of F[2][0] is not in F[1]" in reason for reason in skipped.values())
-    assert results["golf-confidence-set"].verdict == "held" and not with_verdict(results, "violated")
+    outcomes = one_run("golf", "incomplete", 3000)
+    reasons = skipped(outcomes)
+    assert {"golf-mean-squares", "golf-regret-eluder", "golf-regret-coverability"} <= set(reasons)
+    assert all("the backup of F[2][0] is not in F[1]" in reason for reason in reasons.values())
+    assert "golf-confidence-set" not in reasons and not failed(outcomes)
 
 
 @pytest.mark.parametrize(
@@ -160,13 +168,14 @@ def test_an_incomplete_class_skips_the_lemmas_that_need_completeness():
 def test_optimism_is_not_owed_without_its_assumptions(change, witness):
     instance = load("decoy")
     instance = replace(instance, function_class=(np.array(change(instance.function_class[0])),))
-    results = checked("golf", instance)
-    assert witness in with_verdict(results, "skipped")["golf-optimism"]
-    assert not with_verdict(results, "violated")
+    outcomes = one_run("golf", instance)
+    assert witness in skipped(outcomes)["golf-optimism"] and not failed(outcomes)
 
 
 def test_an_mdp_without_a_class_is_given_one():
-    results = checked("golf", "riverswim:S=3,H=4", 2000, "golf-optimism", "coverability-potential")
+    results = verify.run(
+        "golf-optimism", "coverability-potential", mdp="riverswim:S=3,H=4", episodes=2000, jobs=1
+    )
     assert results.ok and "a complete class of 8 a stage is generated" in " ".join(results.notes)
 
 
@@ -175,8 +184,8 @@ def test_without_q_a_late_update_is_still_caught():
         def plan(self):
             return replace(super().plan(), Q=None)
 
-    assert "golf-attainable-choice" in with_verdict(checked(Late, "decoy", 20), "violated")
-    assert "does not expose `Q`" in checked(WithoutQ, "decoy", 20)["golf-confidence-set"].reason
+    assert "golf-attainable-choice" in failed(one_run(Late, "decoy", 20))
+    assert "does not expose `Q`" in skipped(one_run(WithoutQ, "decoy", 20))["golf-confidence-set"]
 
 
 @pytest.mark.parametrize(
@@ -186,3 +195,9 @@ def test_without_q_a_late_update_is_still_caught():
 def test_beta_is_the_stated_one(setting, beta):
     task = Task(3, 2, 3, 50, 0.1, 0, None, None)
     assert SUITE.brief(task, load("complete:H=3,n=6"), setting).beta == pytest.approx(beta)
+
+
+def test_a_narrow_beta_skips_the_theorems_but_not_optimism():
+    reasons = skipped(one_run("golf:beta=0.1", "coin"))
+    assert "beta is 0.1" in reasons["golf-regret-coverability"] and "golf-containment" in reasons
+    assert "golf-optimism" not in reasons

@@ -6,7 +6,7 @@ import numpy as np
 from verify.lemmas.golf import golf_runs
 from verify.lemmas.golf.algorithm import attainable_choice, completeness, optimistic_choice
 
-from verify import Lemma, Wrong, exp, log, real
+from verify import Lemma, Min, Wrong, exp, log, real
 from verify.quantities import K, V_hat, V_star, at_start, delta, k
 from verify.quantities.golf import (
     L_pairs,
@@ -20,7 +20,7 @@ from verify.quantities.golf import (
     unit_range,
     wide_enough,
 )
-from verify.quantities.golf_losses import true_excess
+from verify.quantities.golf_losses import rounding, true_excess
 
 on_runs = partial(Lemma, source="Lecture 11, Lemma 20", over=golf_runs)
 step = partial(on_runs, part_of="golf-containment")
@@ -69,6 +69,19 @@ containment = on_runs(
     wrong=Wrong("a quarter of beta", statement=true_excess <= beta / 4),
 )
 
+margin = step(
+    "golf-containment-margin",
+    true_excess + Min(rounding, beta / 4) <= beta,
+    title="Q* passes its test by more than an agent's rounding",
+    role="guarantee",
+    trivial=k + beta / 4,
+    assumes=[unit_range, realizable, wide_enough],
+    fails_at_most=rivals * exp(-1.5 * beta),
+    rests_on=one_step,
+    note="On this event, one failure of optimism refutes even an agent that sums in single precision.",
+    wrong=Wrong("a margin of nine tenths of beta", statement=true_excess + 0.9 * beta <= beta),
+)
+
 optimism = on_runs(
     "golf-optimism",
     at_start(V_star) <= at_start(V_hat),
@@ -79,7 +92,7 @@ optimism = on_runs(
     trivial=1,
     live_when=least_value < at_start(V_star),
     assumes=[unit_range, realizable],
-    given=[containment, optimistic_choice],
+    given=[containment, margin, optimistic_choice],
     fails_at_most=delta,
     rests_on=[attainable_choice],
     note="It is live only where the class has a function that is not optimistic.",

@@ -75,7 +75,7 @@ def extremal() -> Iterator[Point]:
     """Each of d measures in turn, with functions as large on it as the hypothesis allows."""
     for count, measures, width in [(20, 1, 1.0), (2000, 1, 1.0), (30, 3, 0.5), (4, 4, 0.1)]:
         turns = np.arange(count) % measures
-        fixed = {K: count, M: measures, beta: width, C: 1.0, omega: 0.001}
+        fixed: Point = {K: count, M: measures, beta: width, C: 1.0, omega: 0.001}
         yield {**fixed, measure: turns, proposed: np.eye(measures)[turns]}
 
 

@@ -13,7 +13,7 @@ from verify.lemmas.golf.squared_error import ASSUMPTIONS, mean_squares_bound
 
 from verify import Lemma, Min, Runs, Wrong, chain, harmonic, max_over, real, running_max, running_sum, sqrt
 from verify.quantities import H, delta, k, regret
-from verify.quantities.golf import B_mean, beta, mass, over_cells
+from verify.quantities.golf import B_mean, beta, mass, over_cells, wide_enough
 from verify.quantities.golf_coverage import (
     C_cov,
     burn_in,
@@ -150,7 +150,7 @@ coverability_regret = on_runs(
     [regret <= bound, bound <= H * sqrt(2 * C_cov * (k + 1)) * (1 + sqrt(harmonic(k + 1) * B_mean))],
     title="GOLF's regret is at most H (min(K, 2 C) + sqrt(2 C H_K B_a K)), which is O(H sqrt(C beta K H_K))",
     trivial=k + 1,
-    assumes=ASSUMPTIONS,
+    assumes=[*ASSUMPTIONS, wide_enough],
     given=[*chooses_from_class, optimism, mean_squares_bound],
     fails_at_most=delta,
     rests_on=[decomposition, stage_bound, absorption],

@@ -37,6 +37,7 @@ from verify.quantities.golf import (
     sample_error,
     sample_squares,
     unit_range,
+    wide_enough,
 )
 from verify.quantities.golf_eluder import conversion_bound, d_points, d_policies, omega, squared_means
 
@@ -95,6 +96,7 @@ policies_regret = step(
     regret <= policies_bound,
     title="With the class's occupancies, the regret is at most H (2 sqrt(d B_a K) + min(K, d) + sqrt(K))",
     given=[*chooses_from_class, optimism, mean_squares_bound],
+    assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,
     rests_on=[absolute_values, jensen, policies_conversion],
     constant=2,
@@ -158,6 +160,7 @@ points_regret = step(
     regret <= points_bound + deviation,
     title="With point masses, the same bound holds with B_b, plus Azuma's term",
     given=[*chooses_from_class, optimism, sample_squares_bound, azuma],
+    assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,
     rests_on=[pathwise, points_conversion],
     constant=2,
@@ -195,6 +198,7 @@ eluder_regret = on_runs(
     regret <= bound,
     title="GOLF's regret is O(H sqrt(max(1, d_BE) beta K))",
     given=[*chooses_from_class, optimism, mean_squares_bound, sample_squares_bound, azuma],
+    assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,
     rests_on=[policies_regret, points_regret, absorption],
     waterfall=[

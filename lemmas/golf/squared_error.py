@@ -7,7 +7,19 @@ from verify.lemmas.golf import golf_runs
 from verify.lemmas.golf.algorithm import chooses_from_class, completeness, confidence_set
 from verify.lemmas.golf.containment import one_step
 
-from verify import Lemma, Wrong, distributions, exp, integer, previous, real, running_sum, sqrt, sum_over
+from verify import (
+    Lemma,
+    Wrong,
+    define,
+    distributions,
+    exp,
+    integer,
+    previous,
+    real,
+    running_sum,
+    sqrt,
+    sum_over,
+)
 from verify.quantities import H, delta, h, k, known_rewards
 from verify.quantities.golf import (
     B_mean,
@@ -33,6 +45,7 @@ chord = on_numbers(
     exp(-x / 2) <= 1 - (1 - exp(-1 / 2)) * x,
     title="Convexity turns the one-step inequality into one about the mean of the squared residual",
     part_of="golf-mean-squares",
+    prove=True,
     wrong=Wrong("0.4 for 1 - exp(-1/2)", statement=exp(-x / 2) <= 1 - 0.4 * x),
 )
 
@@ -63,11 +76,13 @@ mean_squares_bound = on_runs(
 
 width, L = real(0, np.inf, symbol=r"\beta"), real(0, np.inf)
 B = sample_bound(width, L)
+t = define("t", sqrt(2 * L / B))
 
 best_step = on_numbers(
     "golf-best-step",
-    [B <= 2 * width + 2 * L, B == width + L + 2 * sqrt(L / 2) * sqrt(width + L / 2)],
-    title="The bound that the best t gives in part (b) is at most 2 beta + 2 L",
+    [B <= 2 * width + 2 * L, t * width + L == B * (t - t**2 / 2)],
+    title="With t = sqrt(2 L / B), Ville's inequality gives the bound B of part (b), at most 2 beta + 2 L",
+    where=L > 0,
     part_of="golf-sample-squares",
     prove=True,
     wrong=Wrong("1.99 L", statement=B <= 2 * width + 1.99 * L),

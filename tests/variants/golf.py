@@ -11,7 +11,7 @@ class Enumerating(PlainGOLF):
 
 
 class RandomTies(PlainGOLF):
-    """Ties between functions, and between the actions of the chosen one, are broken afresh in each episode."""
+    """Ties between functions, and between the chosen one's actions, are broken afresh in each episode."""
 
     def choose(self, scores):
         return self.task.rng.choice(np.flatnonzero(scores == scores.max()))

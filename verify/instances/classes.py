@@ -29,8 +29,8 @@ def complete(
     r = np.broadcast_to(rng.random((stages, S, A)), (H, S, A)).copy()
     if not stationary:  # most reward comes last, and differs by state, so that regression targets are noisy
         r[-1] *= 2 * H * rng.permutation(np.linspace(1.0, 0.2, S))[:, None]
-    mdp = MDP.from_dense(P[0] if stationary else P, r / r.max(axis=(1, 2)).sum(), int(rng.integers(S)))
-    mdp, _ = _normalised(mdp)
+    start = int(rng.integers(min(1, S - 1), S))  # not 0, where a bug would hide
+    mdp, _ = _normalised(MDP.from_dense(P[0] if stationary else P, r / r.max(axis=(1, 2)).sum(), start))
     return Instance(mdp, function_class=_complete_class(mdp, rng, n))
 
 

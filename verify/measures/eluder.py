@@ -164,7 +164,8 @@ class _Search:
         means = self.W[:, list(self.best)]
         before = np.sqrt(np.cumsum(np.pad(means**2, ((0, 0), (1, 0))), axis=1))[:, :-1]
         witnesses = (means >= self.best_scale) & (before < self.best_scale * (1 - _MARGIN))
-        return np.take(means, witnesses.argmax(axis=0), axis=0)
+        chosen: Floats = means[witnesses.argmax(axis=0)]
+        return chosen
 
     def _explore(self, sequence: tuple[int, ...], scales: Ints) -> bool:
         if len(sequence) > len(self.best):
