@@ -101,7 +101,7 @@ class Formulas:
 
 def pieces(latex: str) -> list[str]:
     """A formula cut at its outermost relations, and a long side at its outermost sums too."""
-    sides = _cut(_NEEDLESS_SPACE.sub(" ", latex), {r"\le", "="})
+    sides = _cut(_NEEDLESS_SPACE.sub(" ", latex).replace(r",\ ", ", "), {r"\le", "="})
     return [part for side in sides for part in (_cut(side, {"+"}) if len(side) > _LONG else [side])]
 
 

@@ -61,7 +61,7 @@ class Outline:
         self.broken = [x for x in self.claims if x.failed]
         self.untested = [x for x in self.claims if x.untested]
         self.unconfirmed = [x for x in self.errata if x.failed]
-        self.theorems = [x for x in self.tops if x.waterfall]
+        self.theorems = [x for top in self.tops for x in self._with_waterfalls(top)]
 
     def _owner(self, lemma: LemmaResult) -> str:
         """The result that it folds under, through any steps between. In a cycle each stands alone."""
@@ -71,6 +71,12 @@ class Outline:
                 return path[0]
             path.append((lemma := above).id)
         return path[-1]
+
+    def _with_waterfalls(self, result: LemmaResult) -> list[LemmaResult]:
+        """A theorem, and those of its steps whose waterfalls are finer than its own."""
+        bars = len(result.waterfall.bars) if result.waterfall else 0
+        finer = [x for x in self.steps(result) if x.waterfall and len(x.waterfall.bars) > bars]
+        return [result] * bool(result.waterfall) + finer
 
     def steps(self, lemma: LemmaResult) -> list[LemmaResult]:
         return [x for x in self.claims if self.owner[x.id] == lemma.id and x is not lemma]
@@ -84,9 +90,10 @@ class Outline:
         ]
 
     def leading(self) -> list[LemmaResult]:
-        """For the first table: users' own lemmas and the headline ones, or else the first few results."""
-        chosen = [x for x in self.claims if x.headline or (not x.topic and x in self.tops)] or self.tops
-        return sorted(chosen, key=lambda x: (not x.failed, not x.untested))[:12]
+        """For the first table: every result if they are few, or else the headline ones and the user's own."""
+        few = len(self.tops) <= 7
+        chosen = [x for x in self.claims if x.headline or (self.owner[x.id] == x.id and (few or not x.topic))]
+        return sorted(chosen or self.tops, key=lambda x: (not x.failed, not x.untested))[:12]
 
     def causes(self) -> list[tuple[str, LemmaResult]]:
         """The first broken lemma in the order of the proof, and the first broken guarantee."""
@@ -100,9 +107,11 @@ class Outline:
     def answer(self) -> tuple[str, str]:
         """The style and the words of the page's heading."""
         gate, power = self.results.gate, self.results.power
-        if gate is not None:
-            return ("held", "The gate passed") if gate.passed else ("violated", "The gate failed")
-        if self.broken:
+        if gate is not None and not gate.passed:
+            return "violated", "The gate failed"
+        if gate is not None and self.results.ok:
+            return "held", "The baseline was written" if gate.updated else "The gate passed"
+        if self.broken and gate is None:
             return "violated", f"{self._some(self.broken)} violated"
         if self.unconfirmed:
             return "violated", f"{count(len(self.unconfirmed), 'erratum', 'errata')} not confirmed"

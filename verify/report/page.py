@@ -83,7 +83,12 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {"number": numbers.number, "counted": numbers.count, "anchor": outline.anchor}
     environment.filters["percent"] = lambda x: terminal.percent(x) if numbers.finite(x) else numbers.DASH
-    environment.filters |= {"ratio": numbers.ratio, "command": prose.command, "prose": _prose}
+    environment.filters |= {
+        "ratio": numbers.ratio,
+        "command": prose.command,
+        "spec": prose.spec,
+        "prose": _prose,
+    }
     environment.tests["finite"] = numbers.finite
     environment.globals |= {"charts": charts, "drawing": drawing, "graph": graph, "rates": rates}
     environment.globals |= {"waterfall": waterfall, "power": power, "asset": _asset, "sides": numbers.sides}

@@ -14,6 +14,11 @@ class Matrix:
     rows: list[tuple[Bug, list[tuple[Catch | None, Catch | None]]]]  # with the whole plan, and blind
 
 
+def delay(catches: list[Catch]) -> int | None:
+    """The episodes of one run up to the earliest catch."""
+    return min((catch.episode + 1 for catch in catches if catch.episode is not None), default=None)
+
+
 def matrices(power: Power) -> list[Matrix]:
     families = dict.fromkeys(bug.family for bug in power.bugs)
     return [_matrix(family, [bug for bug in power.bugs if bug.family == family]) for family in families]

@@ -33,6 +33,11 @@ def prose(words: str) -> Markup:
     return Markup(_INDEX.sub(r"\1<sub>\2</sub>", marked))
 
 
+def spec(name: str) -> Markup:
+    """The name of an instance, which may break after a comma and not within a number."""
+    return Markup(re.sub(r",(?! )", ",<wbr>", str(escape(name))))
+
+
 def command(words: str) -> Markup:
     """With each option in an element of its own, so that no line breaks after its dashes."""
     return Markup(re.sub(r"(?<= )--[a-z-]+", r"<i>\g<0></i>", str(escape(words))))

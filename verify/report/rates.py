@@ -98,7 +98,9 @@ def figure(run: Regret, results: Results) -> Figure | None:
     regret = [x if x > _ROUNDING * k else None for k, x in zip(run.grid, run.mean, strict=False)]
     trivial = [run.trivial * k for k in run.grid]
     series = [Series("regret", run.grid, regret, "left")]
-    series.append(Series(f"{number(run.trivial)} an episode", run.grid, trivial, "trivial"))
+    series.append(
+        Series(f"trivial: {number(run.trivial)} K".replace(": 1 K", ": K"), run.grid, trivial, "trivial")
+    )
     styles = ("right", "third", "fourth")
     series += [Series(id, run.grid, bound, style) for (id, bound), style in zip(bounds, styles, strict=False)]
     title = f"Regret of {run.algorithm} on {run.label}"
