@@ -1,7 +1,7 @@
 """Calls an agent that is a plain Python class, and turns its faults into clear messages."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError
 from pathlib import Path
 from typing import Any
@@ -43,13 +43,18 @@ def arrays_of(plan: object, who: str) -> dict[str, Any]:
         raise AgentError(f"{who} returned {type(plan).__name__}. Return verify.Plan(policy=..., V=...).")
     if plan.policy is None or plan.V is None:
         raise AgentError(f"{who} left `policy` or `V` empty. Both are required.")
+    if plan.extras is not None and not isinstance(plan.extras, Mapping):
+        raise AgentError(f"{who} returned `extras` as {type(plan.extras).__name__}. Give a dict of arrays.")
     fields = {name: value for name in PLAN_AXES if (value := getattr(plan, name)) is not None}
     return {**plan.extras, **fields} if plan.extras else fields
 
 
 def checked(name: str, value: Any, shape: tuple[int, ...] | None, who: str) -> Array:
     """One field of a plan, as an array of real numbers with the right shape."""
-    array: Array = value if type(value) is np.ndarray else call(who, np.asarray, value)
+    try:
+        array = np.asarray(value)
+    except Exception as error:  # ragged lists, or a tensor that will not leave its device
+        raise AgentError(f"{who} returned `{name}` that is not an array: {error}") from error
     if array.dtype.kind not in "fiub":
         raise AgentError(f"{who} returned `{name}` with entries of type {array.dtype}. Use real numbers.")
     if shape is not None and array.shape != shape:
