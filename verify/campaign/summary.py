@@ -30,8 +30,10 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
     result.violations = sum(_count(checked, link, tally.VIOLATIONS) for link in links)
     result.runs, result.failed_runs = sum(s.runs for s in checked), sum(s.failed_runs for s in checked)
     if len(links) > 1:
-        forms = [{"text": printing.text(link), "latex": printing.latex(link)} for link in lemma.links]
-        result.links = [Link(**forms[link], **_totals(checked, counted, link)) for link in links]
+        result.links = [
+            Link(text=printing.text(link), latex=printing.latex(link), **_totals(checked, counted, i))
+            for i, link in enumerate(lemma.links)
+        ]
     residuals = [
         _least(checked, link, tally.LEAST_SLACK) for link in links if lemma.links[link].op is terms.EQ
     ]

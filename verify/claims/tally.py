@@ -98,12 +98,13 @@ class Tally:
         if used <= 0 or columns == 0:
             return
         chunk = 1 if trials else min(rows, max(1, _CHUNK // columns))
-        flat = [_flat(i, x, (rows, *inner), chunk, tiles) for i, x in enumerate(operands)]
+        flat: Any = [_flat(i, x, (rows, *inner), chunk, tiles) for i, x in enumerate(operands)]
         moving = sum(1 << i for i in range(6) if i not in tiles)
         masked = not all(x is np.True_ for x in operands[4:])
         state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum
         ends = grid(self.episodes)
-        changed = _scan(*flat, self.identity, rtol, moving, masked, first, used, columns, chunk, ends, *state)
+        layout = moving, masked, first, used, columns, chunk, ends
+        changed = _scan(*(*flat, self.identity, rtol, *layout, *state))
         for mark in range(4):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
@@ -216,7 +217,7 @@ def _sample(c: _Checks, seen: int, lives: int, histogram: Ints) -> None:
     for i in range(-seen % stride, len(c.lhs), stride):
         live, fails, slack, _ = _judge(c, i)
         if live:
-            power = (np.float64(slack).view(np.int64) >> 52) - 1023 - LOWEST_POWER
+            power = int(np.float64(slack).view(np.int64) >> 52) - 1023 - LOWEST_POWER
             tight = slack <= c.rtol * c.size[i] or power < 0
             histogram[NEGATIVE if fails else ZERO if tight else min(2 + power, BINS - 1)] += stride
 

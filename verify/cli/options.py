@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Count(click.ParamType):
+class Count(click.ParamType):  # type: ignore[type-arg]  # it is generic only in newer releases
     """A whole number, also as 1e6 or 1_000_000."""
 
     name = "integer"

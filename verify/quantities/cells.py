@@ -30,7 +30,8 @@ class Cells(NamedTuple):
 
 
 def _listed(mdp: MDP, states: Array, cells: Array, shape: tuple[int, ...]) -> Cells:
-    return Cells(*(np.ascontiguousarray(x, dtype=np.int32) for x in (cells, states)), shape, mdp.S, mdp.A)
+    cells, states = (np.ascontiguousarray(x, dtype=np.int32) for x in (cells, states))
+    return Cells(cells, states, shape, mdp.S, mdp.A)
 
 
 @intermediate

@@ -93,9 +93,9 @@ def _counted_means(
                 entry = row * np.uint64(S) + np.uint64(t)
                 total += (counts[entry] * share - truth * rows.probabilities[entry]) * f[t]
         else:
-            for entry in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
-                total += (counts[entry] * share - truth * rows.probabilities[entry]) * f[
-                    np.uint32(rows.targets[entry])
+            for at in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
+                total += (counts[at] * share - truth * rows.probabilities[at]) * f[
+                    np.uint32(rows.targets[at])
                 ]
         out[i] = total if share <= 1 else np.nan
 

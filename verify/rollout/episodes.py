@@ -53,11 +53,8 @@ class Episodes:
         moves, coins = np.empty((size, H)), np.empty((size, H))
         world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
         if self._compiled:
-            loop, player, tape = (
-                _compiled_loop(type(self.agent)),
-                self.agent.state,
-                self._copies(policy, tapes),
-            )
+            loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
+            player, tape = self.agent.state, self._copies(policy, tapes)
         else:
             loop, player, tape = _plain_loop, Player(self.agent, self._plan, self.task, self.single), tapes
         for first in range(0, episodes, size):
@@ -66,7 +63,11 @@ class Episodes:
             if learns:
                 self._coins.random(out=coins[:count])
             loop(player, tape, policy, *path, moves, coins, world, count)
-            recorded = {"policy": policy, **dict(zip(_TRAJECTORY[1:], path, strict=True)), **tapes}
+            recorded: dict[str, Array] = {
+                "policy": policy,
+                **dict(zip(_TRAJECTORY[1:], path, strict=True)),
+                **tapes,
+            }
             yield {"k": np.arange(first, first + count)} | {name: x[:count] for name, x in recorded.items()}
 
     def _copies(self, policy: Array, tapes: dict[str, Floats]) -> Any:
@@ -156,8 +157,10 @@ def _record(state: Any, tape: Any, policy: Array, k: int) -> None:
 
 
 @cache
-def _compiled_loop(kind: type[Compiled]) -> Callable[..., None]:
-    kernels = {"plan": kind.plan_kernel, "observe": kind.observe_kernel}
+def _compiled_loop(
+    plan_kernel: Callable[..., None], observe_kernel: Callable[..., None]
+) -> Callable[..., None]:
+    kernels = {"plan": plan_kernel, "observe": observe_kernel}
     loop = _bound(record=_record, **kernels)
     loop.__qualname__ = "_".join(kernel.__name__ for kernel in kernels.values())  # names its cache file
     return compile_with(loop, [_loop, *kernels.values()])
