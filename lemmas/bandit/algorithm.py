@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from verify.lemmas.bandit import ucb_runs
-
 from verify import Lemma, Min, Wrong, max_over, select
 from verify.quantities import N, Q_hat, V_hat, bonus, k, visited
 from verify.quantities.bandit import index, mu_hat, radius
+
+from . import ucb_runs
 
 # A running mean drifts by a rounding at each pull, and the agent's own values show the precision it works in.
 drift = k / 64 + Min(abs(V_hat), 1)

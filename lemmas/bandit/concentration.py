@@ -3,13 +3,14 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.bandit import ucb_runs
 
 from verify import Inputs, Lemma, Max, Wrong, exp, integer, log, quantity, real, sqrt
 from verify.claims.terms import Term
 from verify.quantities import A, K, N, delta, r
 from verify.quantities.bandit import ell, mu_hat, radius
 from verify.quantities.tails import crossing
+
+from . import ucb_runs
 
 result = partial(Lemma, source="Lecture 11, Theorem 2", role="guarantee")
 step = partial(result, part_of="ucb-concentration")

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from verify.lemmas.bandit import ucb_runs
-from verify.lemmas.bandit.algorithm import greedy_choice, index_formula, value_dominance
-from verify.lemmas.bandit.concentration import concentration
-
 from verify import Lemma, Wrong
 from verify.quantities import Q_hat, V_hat, V_star, delta, r, visited
 from verify.quantities.bandit import index
+
+from . import ucb_runs
+from .algorithm import greedy_choice, index_formula, value_dominance
+from .concentration import concentration
 
 result = partial(Lemma, source="Lecture 11, Theorem 2", over=ucb_runs, trivial=1)
 step = partial(result, part_of="ucb-optimism")

@@ -3,15 +3,16 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.bandit import ucb_runs
-from verify.lemmas.bandit.algorithm import greedy_choice
-from verify.lemmas.bandit.concentration import concentration, sharp_concentration
-from verify.lemmas.bandit.optimism import chosen_optimism
 
 from verify import Lemma, Runs, Wrong, chain, real, running_sum, select, sqrt, sum_over, sum_stages
 from verify.claims.terms import Term
 from verify.quantities import A, N, delta, gap, k, r, regret, visited
 from verify.quantities.bandit import ell, index, radius, worst_gap
+
+from . import ucb_runs
+from .algorithm import greedy_choice
+from .concentration import concentration, sharp_concentration
+from .optimism import chosen_optimism
 
 result = partial(Lemma, source="Lecture 11, Theorem 2", over=ucb_runs)
 step = partial(result, part_of="ucb-regret")
@@ -58,7 +59,7 @@ counting = step(
 )
 
 counting_printed = result(
-    "ucb-counting-printed",
+    "ucb-counting-as-printed",
     running_sum(sum_stages(visited(1 / sqrt(N)))) <= 2 * sqrt(A * (k + 1)),
     title="The same sum with the first pulls in it",
     over=Runs("ucb", mdp="bandit:A=2,gap=0.5,seed=0", episodes=2),

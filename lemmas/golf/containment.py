@@ -3,8 +3,6 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf import golf_runs
-from verify.lemmas.golf.algorithm import attainable_choice, completeness, optimistic_choice
 
 from verify import Lemma, Min, Wrong, exp, log, real
 from verify.quantities import K, V_hat, V_star, at_start, delta, k
@@ -21,6 +19,9 @@ from verify.quantities.golf import (
     wide_enough,
 )
 from verify.quantities.golf_losses import rounding, true_excess
+
+from . import golf_runs
+from .algorithm import attainable_choice, completeness, optimistic_choice
 
 on_runs = partial(Lemma, source="Lecture 11, Lemma 20", over=golf_runs)
 step = partial(on_runs, part_of="golf-containment")

@@ -141,7 +141,7 @@ conversion = on_sequences(
     ],
     title="The errors sum to at most 2 sqrt(d beta K) + min(K, d) C + K omega",
     trivial=K * C,
-    rests_on=termwise,
+    rests_on=[termwise],
     constant=2,
     wrong=Wrong(
         "1.9 in place of 2", statement=sum_over(error) <= 1.9 * sqrt(d * beta * K) + Min(K, d) * C + K * omega

@@ -3,13 +3,6 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf import golf_runs
-from verify.lemmas.golf.algorithm import chooses_from_class, greedy_policy, value
-from verify.lemmas.golf.containment import optimism
-from verify.lemmas.golf.decomposition import all_errors, decomposition, errors_so_far
-from verify.lemmas.golf.eluder_regret import residual_range
-from verify.lemmas.golf.potential import covers, harmonic_form, reachability, sequences
-from verify.lemmas.golf.squared_error import ASSUMPTIONS, mean_squares_bound
 
 from verify import Lemma, Min, Runs, Wrong, chain, harmonic, max_over, real, running_max, running_sum, sqrt
 from verify.quantities import H, delta, k, regret
@@ -25,6 +18,14 @@ from verify.quantities.golf_coverage import (
     share,
     stable,
 )
+
+from . import golf_runs
+from .algorithm import chooses_from_class, greedy_policy, value
+from .containment import optimism
+from .decomposition import all_errors, decomposition, errors_so_far
+from .eluder_regret import residual_range
+from .potential import covers, harmonic_form, reachability, sequences
+from .squared_error import ASSUMPTIONS, mean_squares_bound
 
 on_runs = partial(Lemma, source="Lecture 11, Theorem 27", over=golf_runs)
 step = partial(on_runs, part_of="golf-regret-coverability")

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from verify.lemmas.golf import golf_runs
-from verify.lemmas.golf.containment import optimism
-
 from verify import Lemma, Wrong, define, running_sum, sum_stages
 from verify.quantities import Delta, V_pi, at_start, gap, k, regret
 from verify.quantities.golf import bellman_error, sample_error
+
+from . import golf_runs
+from .containment import optimism
 
 on_runs = partial(Lemma, source="Lecture 11, Lemma 22", over=golf_runs, role="guarantee")
 step = partial(on_runs, part_of="golf-regret-decomposition")
@@ -37,7 +37,7 @@ decomposition = on_runs(
     regret <= all_errors,
     title="The regret is at most the sum of all mean Bellman residuals",
     trivial=k + 1,
-    given=optimism,
-    rests_on=episode_regret,
+    given=[optimism],
+    rests_on=[episode_regret],
     wrong=Wrong("without optimism", given=(), algorithm="verify.mutants.golf:Pessimistic"),
 )

@@ -3,12 +3,6 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf import golf_runs
-from verify.lemmas.golf.algorithm import chooses_from_class, membership, value
-from verify.lemmas.golf.containment import optimism
-from verify.lemmas.golf.conversion import conversion
-from verify.lemmas.golf.decomposition import all_errors, decomposition
-from verify.lemmas.golf.squared_error import ASSUMPTIONS, mean_squares_bound, sample_squares_bound
 
 from verify import (
     Lemma,
@@ -40,6 +34,13 @@ from verify.quantities.golf import (
     wide_enough,
 )
 from verify.quantities.golf_eluder import conversion_bound, d_points, d_policies, omega, squared_means
+
+from . import golf_runs
+from .algorithm import chooses_from_class, membership, value
+from .containment import optimism
+from .conversion import conversion
+from .decomposition import all_errors, decomposition
+from .squared_error import ASSUMPTIONS, mean_squares_bound, sample_squares_bound
 
 on_runs = partial(Lemma, source="Lecture 11, Theorem 24", over=golf_runs, assumes=ASSUMPTIONS, trivial=k + 1)
 step = partial(on_runs, part_of="golf-regret-eluder")

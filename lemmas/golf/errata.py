@@ -1,14 +1,15 @@
 """Where an O(.) of the text hides no constant at all. The first three have a right side of 0."""
 
 import numpy as np
-from verify.lemmas.golf.coverability_regret import absorption, coverability_regret
-from verify.lemmas.golf.eluder_regret import d_BE, eluder_regret
-from verify.lemmas.golf.potential import coverability_potential
 
 from verify import Inputs, Lemma, Runs, log, real, sqrt
 from verify.quantities import H, K, k, regret
 from verify.quantities.golf import beta
 from verify.quantities.golf_coverage import C_cov, potential, share
+
+from .coverability_regret import absorption, coverability_regret
+from .eluder_regret import d_BE, eluder_regret
+from .potential import coverability_potential
 
 GENEROUS = 100  # stands for the hidden constant
 

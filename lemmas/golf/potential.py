@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf import golf_runs
 
 from verify import (
     Inputs,
@@ -26,6 +25,8 @@ from verify.claims.inputs import Point
 from verify.quantities import K, k
 from verify.quantities.golf import over_cells
 from verify.quantities.golf_coverage import C_by_definition, earlier_shares, potential, reach, share
+
+from . import golf_runs
 
 reachability = Lemma(
     "coverability-reachability",
@@ -98,8 +99,8 @@ coverability_potential = on_sequences(
     title="In each cell, the occupancies over the earlier ones plus C mu sum to at most 2 ln(1 + T)",
     headline=True,
     trivial=k + 1,
-    given=covers,
-    rests_on=telescoping,
+    given=[covers],
+    rests_on=[telescoping],
     note="A term is 0 where mu is. The best constant is 1 / ln 2, at T = 1.",
     wrong=Wrong("1.44 in place of 2", statement=potential <= 1.44 * log(1 + (k + 1))),
 )

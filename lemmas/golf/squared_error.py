@@ -3,9 +3,6 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf import golf_runs
-from verify.lemmas.golf.algorithm import chooses_from_class, completeness, confidence_set
-from verify.lemmas.golf.containment import one_step
 
 from verify import (
     Lemma,
@@ -32,6 +29,10 @@ from verify.quantities.golf import (
     unit_range,
 )
 from verify.quantities.golf_losses import rounding
+
+from . import golf_runs
+from .algorithm import chooses_from_class, completeness, confidence_set
+from .containment import one_step
 
 ASSUMPTIONS = [complete, unit_range, known_rewards]
 

@@ -7,13 +7,14 @@ exceeds that of the truth by n D (D - 2 (m - p)).
 from functools import partial
 
 import numpy as np
-from verify.lemmas.golf.containment import one_step
 
 from verify import Inputs, Lemma, Wrong, define, integer, log, real
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
 from verify.quantities.golf import mean_bound, sample_bound
 from verify.quantities.tails import crossing
+
+from .containment import one_step
 
 K, p, delta = integer(1, 300), real(0, 0.9), real(1e-6, 0.5, symbol=r"\delta")
 D = real(0.01, 1 - p)
@@ -49,7 +50,7 @@ def rival_kept(width: Term, bound: Term) -> Term:
     return Quantity("rival_kept", symbol, "", chance)
 
 
-tail = partial(Lemma, over=coins, role="guarantee", rests_on=one_step)
+tail = partial(Lemma, over=coins, role="guarantee", rests_on=[one_step])
 L = define("L", log(1 / delta))
 printed_log = log(4 * K / delta)  # H = 2 and |F| = 2
 

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from verify.lemmas.linear import lin_runs
-
 from verify import Lemma, Wrong, max_over
 from verify.quantities import H, Q_hat, V_hat, bonus, h, known_rewards, played, r
 from verify.quantities.ridge_regression import clip, own_beta, prediction, radius, rounding, width
+
+from . import lin_runs
 
 step = partial(Lemma, source="Lecture 11, Algorithm 2", over=lin_runs, part_of="lin-optimism")
 

@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from verify.lemmas.linear import lin_runs
-from verify.lemmas.linear.algorithm import value_range
-from verify.lemmas.linear.model import linearisation, weight_bound
-
 from verify import Lemma, Wrong, define, log, sqrt
 from verify.quantities import H, K, S, delta, h
 from verify.quantities.linear import conditioning, d, ridge
 from verify.quantities.linear_model import imprecision, linear_mdp, weight_norm
 from verify.quantities.ridge_regression import MOST_VERTEX_STATES, error, noise, radius, vertex_noise, width
 from verify.quantities.tabular import pooling
+
+from . import lin_runs
+from .algorithm import value_range
+from .model import linearisation, weight_bound
 
 result = partial(Lemma, source="Lecture 11, Proposition 16", over=lin_runs)
 step = partial(result, part_of="lin-confidence")

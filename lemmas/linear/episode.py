@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from verify.lemmas.linear import lin_runs
-from verify.lemmas.linear.algorithm import backup, bonus_dominates, value_backup, value_dominates, value_range
-from verify.lemmas.linear.confidence import confidence
-from verify.lemmas.linear.optimism import optimism
-
 from verify import Lemma, Wrong, chain, sum_stages
 from verify.quantities import Delta, H, P, Q_hat, V_hat, V_pi, at_start, bonus, expect, gap, h, played, r
 from verify.quantities.ridge_regression import error, prediction, rounding
+
+from . import lin_runs
+from .algorithm import backup, bonus_dominates, value_backup, value_dominates, value_range
+from .confidence import confidence
+from .optimism import optimism
 
 result = partial(Lemma, source="Lecture 11, Lemma 18", over=lin_runs)
 step = partial(result, part_of="lin-episode-bound")

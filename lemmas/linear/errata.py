@@ -4,14 +4,14 @@ On the fork the regression can only fall short, so that event holds surely, howe
 then takes the lure for ever. Nothing is random there, so the regret is also the expected regret.
 """
 
-from verify.lemmas.linear import episode, optimism, regret
-from verify.lemmas.linear.confidence import confidence_as_printed
-
 from verify import Lemma, Runs, log, sqrt
 from verify.quantities import H, P, V_hat, V_star, bonus, delta, gap
 from verify.quantities import regret as total_regret
 from verify.quantities.linear import d, n, ridge
 from verify.quantities.ridge_regression import beta, prediction
+
+from . import episode, optimism, regret
+from .confidence import confidence_as_printed
 
 fork = Runs("lin-ucbvi", mdp="fork:seed=0", algorithm="lin-ucbvi:beta=0.01", episodes=1000)
 

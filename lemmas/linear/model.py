@@ -1,7 +1,5 @@
 """The linear transition model, and what it gives (Lecture 11, Definition 2 and Lemma 14)."""
 
-from verify.lemmas.linear import lin_runs
-
 from verify import Lemma, Runs, Wrong, chain, max_over, next_stage, select, sqrt
 from verify.quantities import H, N, P, V_hat, empirical, h
 from verify.quantities.linear import conditioning, d, ridge
@@ -16,6 +14,8 @@ from verify.quantities.linear_model import (
     weight_norm,
 )
 from verify.quantities.ridge_regression import prediction, width
+
+from . import lin_runs
 
 model = Lemma(
     "lin-model",

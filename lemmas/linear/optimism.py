@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from verify.lemmas.linear import lin_runs
-from verify.lemmas.linear.algorithm import backup, bonus_dominates, value_dominates
-from verify.lemmas.linear.confidence import confidence
-
 from verify import Lemma, Wrong
 from verify.quantities import H, P, Q_hat, Q_star, V_hat, V_star, at_start, delta, h, r
 from verify.quantities.linear_model import learnable_rewards, linear_mdp
 from verify.quantities.ridge_regression import prediction, radius, rounding
+
+from . import lin_runs
+from .algorithm import backup, bonus_dominates, value_dominates
+from .confidence import confidence
 
 result = partial(Lemma, source="Lecture 11, Lemma 17", over=lin_runs)
 step = partial(result, part_of="lin-optimism")

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from verify.lemmas.linear import lin_runs
 
 from verify import (
     Inputs,
@@ -32,6 +31,8 @@ from verify.claims.inputs import Point
 from verify.quantities import K
 from verify.quantities.linear import conditioning, d, length, log_det, n, potential, ridge, top_eigenvalue, x
 from verify.quantities.linear_model import short_features
+
+from . import lin_runs
 
 
 def _sequence(members: Any, weight: float) -> Point:

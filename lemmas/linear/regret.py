@@ -6,15 +6,15 @@ form gives the printed bound on the expected regret, with c = 2 sqrt 2.
 
 from functools import partial
 
-from verify.lemmas.linear import episode, lin_runs
-from verify.lemmas.linear.algorithm import bonus_shape
-from verify.lemmas.linear.potential import C, elliptical_potential, gain, sharp, total
-
 from verify import Lemma, Runs, Wrong, chain, define, log, running_sum, sqrt, sum_stages
 from verify.quantities import Delta, H, K, at_start, delta, expect, gap, regret, visited
 from verify.quantities.linear import conditioning, d, n, potential, ridge
 from verify.quantities.linear_model import short_features
 from verify.quantities.ridge_regression import rounding, top_beta, width
+
+from . import episode, lin_runs
+from .algorithm import bonus_shape
+from .potential import C, elliptical_potential, gain, sharp, total
 
 result = partial(Lemma, source="Lecture 11, Theorem 15", over=lin_runs)
 step = partial(result, part_of="lin-regret")

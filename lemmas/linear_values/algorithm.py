@@ -2,9 +2,6 @@
 
 from functools import partial
 
-from verify.lemmas.linear_values import rounds
-from verify.lemmas.linear_values.concentration import feasible
-
 from verify import Lemma, Max, Wrong, max_over, sqrt
 from verify.quantities import Q_hat, V_hat, played
 from verify.quantities.linear_rivals import rival_value
@@ -21,6 +18,9 @@ from verify.quantities.linear_values import (
     theta,
     w,
 )
+
+from . import rounds
+from .concentration import feasible
 
 step = partial(Lemma, source="Chapter 3, Algorithm 2", over=rounds, part_of="linear-values-optimism")
 

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from verify.lemmas.linear_values import rounds
-
 from verify import Lemma, Runs, Wrong, define, max_over, sum_over
 from verify.quantities import P, Q_star, V_star, expect, occupancy, r
 from verify.quantities.linear_values import (
@@ -20,6 +18,8 @@ from verify.quantities.linear_values import (
     theta_star,
     w_star,
 )
+
+from . import rounds
 
 result = partial(Lemma, over=rounds, role="guarantee")
 step = partial(result, part_of="linear-residual")

@@ -3,11 +3,12 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.linear_values import rounds
 
 from verify import Inputs, Lemma, Wrong, exp, integer, log, quantity, real, running_sum, sqrt
 from verify.quantities import V_pi, at_start, delta, k
 from verify.quantities.linear_values import linear_values, mean_return, mean_square, noise, tau
+
+from . import rounds
 
 result = partial(Lemma, source="Chapter 3, Section 3.5", role="guarantee")
 step = partial(result, part_of="optimal-parameters-feasible")

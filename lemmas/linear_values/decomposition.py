@@ -6,8 +6,12 @@ miss the maximum by. Both are 0 for an exact solver.
 
 from functools import partial
 
-from verify.lemmas.linear_values import rounds
-from verify.lemmas.linear_values.algorithm import (
+from verify import Lemma, Runs, Wrong, sum_stages
+from verify.quantities import H, P, V_pi, V_star, at_start, delta, expect, gap, played, r
+from verify.quantities.linear_values import Q_w, V_theta, eta, linear_values, promise, slip
+
+from . import rounds
+from .algorithm import (
     action_values,
     consistency,
     constraint,
@@ -17,12 +21,8 @@ from verify.lemmas.linear_values.algorithm import (
     planted,
     state_values,
 )
-from verify.lemmas.linear_values.bellman import FIT, linear_form, linear_residual, residual
-from verify.lemmas.linear_values.concentration import feasible
-
-from verify import Lemma, Runs, Wrong, sum_stages
-from verify.quantities import H, P, V_pi, V_star, at_start, delta, expect, gap, played, r
-from verify.quantities.linear_values import Q_w, V_theta, eta, linear_values, promise, slip
+from .bellman import FIT, linear_form, linear_residual, residual
+from .concentration import feasible
 
 result = partial(Lemma, source="Chapter 3, Lemma 3.4", over=rounds)
 step = partial(result, part_of="linear-values-decomposition")
@@ -44,7 +44,7 @@ optimism = result(
 )
 
 unbounded = result(
-    "linear-values-optimism-printed",
+    "linear-values-optimism-as-printed",
     at_start(V_star) <= promise + eta,
     title="The same under Definition 3.1 alone",
     over=Runs("optimistic-linear", mdp="short-feature", episodes=1),
@@ -91,7 +91,7 @@ next_value = step(
 )
 
 next_value_printed = result(
-    "greedy-next-value-printed",
+    "greedy-next-value-as-printed",
     abs(expect(P(V_theta) - Q_w)) <= eta,
     title="theta's value of the next state is w's value of the current action",
     over=Runs("optimistic-linear", mdp="line:H=2,loss=0.1", episodes=1),
@@ -126,7 +126,7 @@ decomposition = result(
 )
 
 valued_terminal = result(
-    "linear-values-decomposition-printed",
+    "linear-values-decomposition-as-printed",
     gap <= residuals + inexactness,
     title="The same where the terminal state has features that are not zero",
     over=Runs("optimistic-linear", mdp="valued-terminal", episodes=3),

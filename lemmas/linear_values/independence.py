@@ -192,7 +192,7 @@ line = step(
 )
 
 printed = result(
-    "eps-independence-count-printed",
+    "eps-independence-count-as-printed",
     count <= 1000 * d * log(1 / epsilon),
     title="At most C d ln(1 / eps) vectors are independent, here with C = 1000",
     over=Inputs(
@@ -203,7 +203,7 @@ printed = result(
 )
 
 printed_scaled = result(
-    "eps-independence-count-scaled-printed",
+    "eps-independence-count-scaled-as-printed",
     count <= 1000 * d * log(B_theta**2 * B_phi**2 / epsilon),
     title="In other balls at most C d ln(B_theta^2 B_phi^2 / eps) are, here with C = 1000",
     over=Inputs(examples=shrunken, label="23 vectors in a small ball"),

@@ -2,13 +2,6 @@
 
 from functools import partial
 
-from verify.lemmas.linear_values import rounds
-from verify.lemmas.linear_values.algorithm import constraint, norms, planted
-from verify.lemmas.linear_values.bellman import FIT
-from verify.lemmas.linear_values.concentration import feasible, honest_returns
-from verify.lemmas.linear_values.decomposition import identity, optimism
-from verify.lemmas.linear_values.independence import independence_count, scaled
-
 from verify import Lemma, Wrong, chain, define, floor, indicator, running_max, running_sum, sqrt, sum_stages
 from verify.quantities import H, V_star, at_start, delta, k
 from verify.quantities.independence import closed_bound
@@ -33,6 +26,13 @@ from verify.quantities.linear_values import (
     slip,
     tau,
 )
+
+from . import rounds
+from .algorithm import constraint, norms, planted
+from .bellman import FIT
+from .concentration import feasible, honest_returns
+from .decomposition import identity, optimism
+from .independence import independence_count, scaled
 
 result = partial(Lemma, source="Chapter 3, Section 3.5", over=rounds, assumes=[linear_values])
 step = partial(result, part_of="pac-guarantee")

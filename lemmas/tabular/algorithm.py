@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from verify.lemmas.tabular import ucbvi_runs
-
 from verify import Lemma, Min, Wrong, max_over, sqrt
 from verify.quantities import H, L, N, Q_hat, V_hat, bonus, empirical, h, known_rewards, played, r
 from verify.quantities.counts import by_count, model_distance
+
+from . import ucbvi_runs
 
 step = partial(Lemma, source="Lecture 11, Algorithm 1", over=ucbvi_runs, part_of="optimism")
 unclipped_bonus = by_count(lambda N: 2 * H * sqrt(L / (N + 1)))
@@ -23,7 +23,7 @@ bonus_formula = step(
     "bonus-formula",
     bonus == Min(H - h, unclipped_bonus),
     title="The bonus is the printed one",
-    assumes=known_rewards,
+    assumes=[known_rewards],
     wrong=Wrong("a bonus that is 1% short", algorithm="ucbvi:bonus_scale=0.99"),
 )
 
@@ -32,7 +32,7 @@ backup = step(
     Q_hat == r + bonus + empirical(V_hat),
     title="In each visited cell, Q is the reward plus the bonus plus the empirical mean of the next value",
     where=N >= 1,
-    assumes=known_rewards,
+    assumes=[known_rewards],
     rests_on=[empirical_model],
     wrong=Wrong("the backup without its bonus", statement=Q_hat == r + empirical(V_hat)),
 )
@@ -42,7 +42,7 @@ unvisited_backup = step(
     Min(H - h, r + bonus) <= Q_hat,
     title="In an unvisited cell, whatever its model, Q has at least the reward and the bonus",
     where=N == 0,
-    assumes=known_rewards,
+    assumes=[known_rewards],
     wrong=Wrong("a value for every stage that is left", statement=r + bonus + (H - h) <= Q_hat),
 )
 

@@ -3,15 +3,16 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.l1_concentration import two_states, union_budget
-from verify.lemmas.tabular.optimism import count_shift
 
 from verify import Lemma, Max, Wrong, quantity, real, sqrt, sum_over
 from verify.claims.terms import Term
 from verify.quantities import L2, A, H, S, delta, n, p, p_hat
 from verify.quantities.tabular import c
 from verify.quantities.tails import crossing
+
+from . import ucbvi_runs
+from .l1_concentration import two_states, union_budget
+from .optimism import count_shift
 
 pointwise = partial(Lemma, source="Lecture 11, Lemma 9", over=ucbvi_runs, role="guarantee")
 step = partial(pointwise, part_of="bernstein-concentration")

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
 
 from verify import Inputs, Lemma, Wrong, chain, floor, integer, log, running_sum, sqrt, sum_stages
 from verify.claims.inputs import Point
 from verify.quantities import A, H, K, S, k
 from verify.quantities.tabular import cell, earlier_visits
+
+from . import ucbvi_runs
 
 
 def round_robins() -> Iterator[Point]:

@@ -2,10 +2,6 @@
 
 from functools import partial
 
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.algorithm import backup, greedy_policy, value_clip
-from verify.lemmas.tabular.optimism import optimism
-
 from verify import Lemma, Wrong, sum_stages
 from verify.quantities import (
     Delta,
@@ -27,7 +23,11 @@ from verify.quantities import (
 )
 from verify.quantities.tabular import clipped, estimate
 
-on_runs = partial(Lemma, source="Lecture 11, Lemma 7", over=ucbvi_runs, assumes=known_rewards)
+from . import ucbvi_runs
+from .algorithm import backup, greedy_policy, value_clip
+from .optimism import optimism
+
+on_runs = partial(Lemma, source="Lecture 11, Lemma 7", over=ucbvi_runs, assumes=[known_rewards])
 step = partial(on_runs, part_of="episode-decomposition")
 
 greedy_backup = step(

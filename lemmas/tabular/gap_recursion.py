@@ -3,18 +3,19 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.bernstein import bernstein, self_bounding
-from verify.lemmas.tabular.decomposition import greedy_backup
-from verify.lemmas.tabular.optimism import dominance, optimism
-from verify.lemmas.tabular.value_concentration import value_concentration
 
 from verify import Lemma, Wrong, chain, e, integer, sum_stages
 from verify.quantities import Delta, H, P, at_start, bonus, expect, gap, h, known_rewards, played, visited, xi
 from verify.quantities.tabular import G, compounded_cost, correction, remaining_cost
 
+from . import ucbvi_runs
+from .bernstein import bernstein, self_bounding
+from .decomposition import greedy_backup
+from .optimism import dominance, optimism
+from .value_concentration import value_concentration
+
 events = [value_concentration, bernstein, dominance, optimism]
-on_events = partial(Lemma, over=ucbvi_runs, assumes=known_rewards, given=events)
+on_events = partial(Lemma, over=ucbvi_runs, assumes=[known_rewards], given=events)
 cost = 2 * bonus + correction
 horizon = integer(1, np.inf, symbol="H")
 

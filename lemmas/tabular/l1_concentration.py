@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
 
 from verify import (
     Inputs,
@@ -25,6 +24,8 @@ from verify.arrays import Array
 from verify.claims.terms import Term
 from verify.quantities import A, H, K, L, S, delta, l1_error, n, p, p_hat
 from verify.quantities.tails import crossing, l1_tail
+
+from . import ucbvi_runs
 
 step = partial(Lemma, source="Lecture 11, Lemma 4", part_of="l1-concentration")
 
@@ -50,7 +51,7 @@ fixed_n = step(
 )
 
 fixed_n_printed = Lemma(
-    "l1-fixed-n-printed",
+    "l1-fixed-n-as-printed",
     tail_beyond(2) <= level,
     title="The same for every delta'",
     source="Lecture 11, Lemma 4",

@@ -1,11 +1,12 @@
 """From a bound on regret to a good policy."""
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.regret import ucbvi_regret
 
 from verify import Lemma, Wrong, define, real, running_max, sqrt
 from verify.quantities import H, gap, k, regret
+
+from . import ucbvi_runs
+from .regret import ucbvi_regret
 
 SOURCE = "Lecture 11, Online-to-batch conversion"
 best_gap = define("best_gap", -running_max(-gap), r"\min_{i \le k} \mathrm{gap}")

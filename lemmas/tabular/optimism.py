@@ -3,10 +3,6 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import optimistic_runs, ucbvi_runs
-from verify.lemmas.tabular.algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_clip
-from verify.lemmas.tabular.setup import bellman_optimality, value_range
-from verify.lemmas.tabular.value_concentration import value_concentration
 
 from verify import Lemma, Min, Wrong, chain, integer, sqrt
 from verify.quantities import (
@@ -27,6 +23,11 @@ from verify.quantities import (
 )
 from verify.quantities.counts import by_count
 
+from . import optimistic_runs, ucbvi_runs
+from .algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_clip
+from .setup import bellman_optimality, value_range
+from .value_concentration import value_concentration
+
 step = partial(Lemma, source="Lecture 11, Lemma 6", part_of="optimism")
 radius = by_count(lambda N: H * sqrt(L / N))
 count = integer(1, np.inf, symbol="N")
@@ -44,7 +45,7 @@ dominance = step(
     Min(H - h, radius) <= bonus,
     title="The bonus is at least the radius of Lemma 5, or all the value that remains",
     over=ucbvi_runs,
-    assumes=known_rewards,
+    assumes=[known_rewards],
     rests_on=[bonus_formula, count_shift],
     note="The text leaves out the cap. A clipped bonus clips V, so the proof never needs more.",
     wrong=Wrong("half the bonus", algorithm="ucbvi:bonus_scale=0.5"),
@@ -57,7 +58,7 @@ induction = step(
     over=ucbvi_runs,
     where=(N >= 1) & (radius <= bonus),
     trivial=H - h,
-    assumes=known_rewards,
+    assumes=[known_rewards],
     given=[value_concentration, dominance],
     rests_on=[bellman_optimality, backup],
     wrong=Wrong("Lemma 5 without its radius", statement=chain(Q_star, r + empirical(V_star), Q_hat)),

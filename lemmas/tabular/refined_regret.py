@@ -3,24 +3,25 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.bernstein import bernstein
-from verify.lemmas.tabular.counting import counting_bound, harmonic_counting
-from verify.lemmas.tabular.gap_recursion import cost, pathwise, refined_episode, weighted_cost, weighted_noise
-from verify.lemmas.tabular.optimism import optimism
-from verify.lemmas.tabular.regret import bonus_bound, overestimate, regret_from_optimism, total
-from verify.lemmas.tabular.value_concentration import value_concentration
 
 from verify import Lemma, Runs, Wrong, chain, define, e, log, real, running_sum, sqrt
 from verify.quantities import L2, A, H, L, N, S, bonus, k, known_rewards, regret, visited
 from verify.quantities.tabular import c, correction
 
-on_runs = partial(Lemma, source="Lecture 11, Theorem 13", over=ucbvi_runs, assumes=known_rewards)
+from . import ucbvi_runs
+from .bernstein import bernstein
+from .counting import counting_bound, harmonic_counting
+from .gap_recursion import cost, pathwise, refined_episode, weighted_cost, weighted_noise
+from .optimism import optimism
+from .regret import bonus_bound, overestimate, regret_from_optimism, total
+from .value_concentration import value_concentration
+
+on_runs = partial(Lemma, source="Lecture 11, Theorem 13", over=ucbvi_runs, assumes=[known_rewards])
 step = partial(on_runs, part_of="ucbvi-refined-regret")
 events = [value_concentration, bernstein, optimism]
 
 misplaced_root = on_runs(
-    "bonus-bound-printed",
+    "bonus-bound-as-printed",
     visited(bonus) <= visited(2 * H * sqrt(L) / (N + 1)),
     title="The bonus falls as 1 / N",
     over=Runs("ucbvi", mdp="random:S=2,A=2,H=2,seed=0", episodes=100),

@@ -5,13 +5,6 @@ The printed bound is on the mean. Here it is checked on each path, with the mart
 
 from functools import partial
 
-from verify.lemmas.tabular import optimistic_runs, ucbvi_runs
-from verify.lemmas.tabular.algorithm import bonus_formula
-from verify.lemmas.tabular.counting import counting_bound
-from verify.lemmas.tabular.decomposition import decomposition, regret_decomposition
-from verify.lemmas.tabular.l1_concentration import holder, l1_concentration
-from verify.lemmas.tabular.optimism import count_shift, optimism
-
 from verify import Lemma, Wrong, define, log, running_sum, sqrt, sum_stages
 from verify.claims.terms import Term
 from verify.quantities import (
@@ -38,7 +31,14 @@ from verify.quantities import (
     xi,
 )
 
-on_runs = partial(Lemma, source="Lecture 11, Theorem 3", over=ucbvi_runs, assumes=known_rewards)
+from . import optimistic_runs, ucbvi_runs
+from .algorithm import bonus_formula
+from .counting import counting_bound
+from .decomposition import decomposition, regret_decomposition
+from .l1_concentration import holder, l1_concentration
+from .optimism import count_shift, optimism
+
+on_runs = partial(Lemma, source="Lecture 11, Theorem 3", over=ucbvi_runs, assumes=[known_rewards])
 step = partial(on_runs, part_of="ucbvi-regret")
 
 overestimate = running_sum(at_start(Delta))

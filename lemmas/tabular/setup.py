@@ -1,9 +1,9 @@
 """What the proofs take for granted about the true values."""
 
-from verify.lemmas.tabular import ucbvi_runs
-
 from verify import Lemma, Wrong, chain
 from verify.quantities import H, P, Q_star, V_pi, V_star, h, r, visited
+
+from . import ucbvi_runs
 
 bellman_optimality = Lemma(
     "bellman-optimality",

@@ -3,13 +3,14 @@
 from functools import partial
 
 import numpy as np
-from verify.lemmas.tabular import ucbvi_runs
-from verify.lemmas.tabular.l1_concentration import any_L, failure_at, two_states, union_budget
 
 from verify import Lemma, Wrong, exp, integer, log, max_over, quantity, real, sqrt, sum_stages
 from verify.quantities import A, H, K, L, S, delta, h, n, optimal_value_error
 from verify.quantities.tabular import pooling, span
 from verify.quantities.tails import crossing
+
+from . import ucbvi_runs
+from .l1_concentration import any_L, failure_at, two_states, union_budget
 
 step = partial(Lemma, source="Lecture 11, Lemma 5", part_of="value-concentration", role="guarantee")
 

@@ -46,7 +46,7 @@ SUITE = Suite(
         "deep": [
             *_SHORT,
             Batch("random:S=2,A=3,H=2", 10_000_000, 12),
-            Batch("random:S=2,A=2,H=2", 20_000_000, 8),
+            Batch("random:S=2,A=2,H=2", 20_000_000, 15),
             Batch("random:S=3,A=2,H=3", 10_000_000, 4),
             Batch("random:S=5,A=2,H=5", 25_000_000, 2),
             Batch("random:S=10,A=3,H=8", 1_000_000),
