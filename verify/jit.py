@@ -6,7 +6,6 @@ package that it imports, directly or not.
 """
 
 import hashlib
-import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -15,12 +14,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+
+from verify.cache import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
-_IMPORT = re.compile(r"^from verify((?:\.\w+)*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^ *(?:from|import) (verify\b|\.+)([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _REORDER = {"reassoc", "contract"}
 
@@ -59,7 +59,7 @@ def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any)
 @cache
 def _cache_root() -> Path | None:
     """The folder for compiled code, or None where it cannot be written: then every run compiles."""
-    root = Path(os.environ.get("LEMMACHECK_CACHE") or platformdirs.user_cache_dir("lemmacheck"))
+    root = cache_folder()
     try:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
@@ -74,7 +74,7 @@ def _digest(file: Path) -> str:
 
 
 def _imported(file: Path) -> set[Path]:
-    """`file`, and the files of this package that it reaches through `from verify... import`."""
+    """`file`, and the files of this package that it reaches through its imports."""
     found, pending = set(), [file]
     while pending:
         if (current := pending.pop()) not in found:
@@ -86,8 +86,9 @@ def _imported(file: Path) -> set[Path]:
 @cache
 def _imports(file: Path) -> list[Path]:
     candidates = []
-    for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
-        base = _ROOT.joinpath(*module.split(".")[1:])
-        for path in [base, *(base / name for name in re.findall(r"\w+", names))]:
+    for anchor, module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
+        base = (_ROOT if anchor == "verify" else file.parents[len(anchor) - 1]).joinpath(*module.split("."))
+        own = [] if base == _ROOT else [base]  # the package's top has no kernels, and imports everything
+        for path in [*own, *(base / name for name in re.findall(r"\w+", names))]:
             candidates += [path.with_suffix(".py"), path / "__init__.py"]
     return [path for path in candidates if path.is_file()]

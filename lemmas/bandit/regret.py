@@ -61,7 +61,7 @@ counting = step(
 counting_printed = result(
     "ucb-counting-as-printed",
     running_sum(sum_stages(visited(1 / sqrt(N)))) <= 2 * sqrt(A * (k + 1)),
-    title="The same sum with the first pulls in it",
+    title="The inverse roots of the counts, first pulls included, sum to at most 2 sqrt(A K)",
     over=Runs("ucb", mdp="bandit:A=2,gap=0.5,seed=0", episodes=2),
     repaired_by=counting,
     note="An edge case: N is 0 at an arm's first pull. Each costs at most 1, which the theorem allows.",

@@ -57,7 +57,7 @@ sequences = Inputs(
     examples=_extremal,
     label="sequences",
 )
-everywhere = [lin_runs, sequences]
+everywhere: list[Runs | Inputs] = [lin_runs, sequences]
 result = partial(Lemma, source="Lecture 11, Lemma 19", over=everywhere, role="guarantee")
 step = partial(result, part_of="elliptical-potential")
 

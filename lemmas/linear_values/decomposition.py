@@ -46,7 +46,7 @@ optimism = result(
 unbounded = result(
     "linear-values-optimism-as-printed",
     at_start(V_star) <= promise + eta,
-    title="The same under Definition 3.1 alone",
+    title="Under Definition 3.1 alone, the planned start value is at least the optimal one",
     over=Runs("optimistic-linear", mdp="short-feature", episodes=1),
     repaired_by=optimism,
     note="False without a bound on w* and theta*: with phi = 0.1 and r = 0.5 they are 5, beyond the ball.",
@@ -128,7 +128,7 @@ decomposition = result(
 valued_terminal = result(
     "linear-values-decomposition-as-printed",
     gap <= residuals + inexactness,
-    title="The same where the terminal state has features that are not zero",
+    title="The regret is at most the summed residuals, whatever the features of the terminal state",
     over=Runs("optimistic-linear", mdp="valued-terminal", episodes=3),
     repaired_by=decomposition,
     note="False without zero terminal features: the telescoping drops theta.phi(s_H). The regret stays 0.5.",

@@ -53,7 +53,7 @@ fixed_n = step(
 fixed_n_printed = Lemma(
     "l1-fixed-n-as-printed",
     tail_beyond(2) <= level,
-    title="The same for every delta'",
+    title="For one sample size, the tail beyond the radius is at most delta', for every delta'",
     source="Lecture 11, Lemma 4",
     over=Inputs(examples=[{row: np.array([0.5, 0.5]), draws: 1, level: 0.9}], label="one fair flip"),
     repaired_by=fixed_n,

@@ -14,16 +14,19 @@ from verify.quantities.cells import P, arrived, at_start, visited
 
 @quantity("S")
 def S(mdp: MDP) -> int:
+    """The number of states."""
     return mdp.S
 
 
 @quantity("A")
 def A(mdp: MDP) -> int:
+    """The number of actions."""
     return mdp.A
 
 
 @quantity("H")
 def H(mdp: MDP) -> int:
+    """The horizon."""
     return mdp.H
 
 
@@ -35,6 +38,7 @@ def K(task: Task) -> int:
 
 @quantity(r"\delta")
 def delta(task: Task) -> float:
+    """The failure probability that the agent was told."""
     return task.delta
 
 
@@ -43,21 +47,25 @@ k = Quantity("k", "k", "episode")  # counts from 0, so k + 1 episodes have been 
 
 @quantity("h", "stage")
 def h(H: int) -> Ints:
+    """The stage, from 0."""
     return np.arange(H)
 
 
 @quantity("r", "stage state action")
 def r(mdp: MDP) -> Floats:
+    """The mean rewards."""
     return mdp.r
 
 
 @quantity(r"V^*", "stage state")
 def V_star(mdp: MDP) -> Floats:
+    """The optimal values."""
     return mdp.V_star
 
 
 @quantity(r"Q^*", "stage state action")
 def Q_star(mdp: MDP) -> Floats:
+    """The optimal action values."""
     return mdp.Q_star
 
 
@@ -69,10 +77,14 @@ def V_hat(V: Floats) -> Floats:
 
 @quantity(r"\hat{Q}", "episode stage state action")
 def Q_hat(Q: Floats) -> Floats:
+    """The agent's action values before this episode."""
     return Q
 
 
-bonus = Quantity("bonus", "b", "episode stage state action")
+@quantity("b", "episode stage state action")
+def bonus(bonus: Floats) -> Floats:
+    """The agent's bonus before this episode."""
+    return bonus
 
 
 @quantity(r"V^{\pi}", "episode stage state")

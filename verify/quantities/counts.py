@@ -212,11 +212,13 @@ def n(_updates: Floats) -> Array:
 
 @quantity(r"\|\hat{P} - P\|_1", "episode stage")
 def l1_error(_updates: Floats) -> Array:
+    """The l1 distance between the empirical and the true row of the cell just visited."""
     return np.asarray(_updates[1])
 
 
 @quantity(r"|(\hat{P} - P) V^*_{h+1}|", "episode stage")
 def optimal_value_error(_updates: Floats) -> Array:
+    """The error of the empirical mean of V* in the cell just visited."""
     return np.asarray(_updates[2])
 
 
@@ -284,7 +286,7 @@ def p_hat(_updated_rows: Floats) -> Array:
 
 @quantity("P(s')", "episode stage next_state")
 def p(_updated_rows: Floats) -> Array:
-    """Its true row."""
+    """The true row of the cell just visited."""
     return np.asarray(_updated_rows[1])
 
 

@@ -39,7 +39,10 @@ def _explain(rows: Rows, policy: Array, V: Floats, r: Floats, b: Floats, errors:
 
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
 def model_error(mdp: MDP, _counted_error: Floats, policy: Array, V: Floats, bonus: Floats) -> Floats:
-    """At the policy's action. An unvisited cell may have any model, so it gets the one that best explains V_hat."""
+    """The error of the empirical mean of V_hat, at the policy's action.
+
+    An unvisited cell may have any model, so it gets the one that best explains V_hat.
+    """
     errors = _counted_error.copy()
     _explain(mdp.rows, policy, V, mdp.r, bonus, errors)
     return errors
@@ -52,6 +55,7 @@ clipped = define("clipped", Max(r + bonus + P(V_hat) + model_error - (H - h), 0)
 
 @quantity(r"\mathrm{span}(V^*_{h+1})", "stage")
 def span(V_star: Floats) -> Array:
+    """The range of the optimal values at the next stage."""
     return np.append(np.ptp(V_star[1:], axis=1), 0.0)
 
 

@@ -1,15 +1,13 @@
 """Formulas as inline SVG. A page holds each glyph and side once; the user's cache keeps what was typeset."""
 
-import os
 import re
 import warnings
 from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
 
-import platformdirs
 from markupsafe import Markup
 
+from verify.cache import cache_folder
 from verify.errors import InputError
 from verify.report.svg import Shared, tag
 from verify.storage import Record, read_record, write_text
@@ -39,8 +37,7 @@ class _Cache(Record):
 
 class Formulas:
     def __init__(self, shared: Shared):
-        folder = Path(os.environ.get("LEMMACHECK_CACHE") or platformdirs.user_cache_dir("lemmacheck"))
-        self._file = folder / f"formulas-{_FORMAT}-{version('ziamath')}.json"
+        self._file = cache_folder() / f"formulas-{_FORMAT}-{version('ziamath')}.json"
         self._shared, self._cache, self._grown = shared, _Cache(), False
         self._pieces: dict[str, Markup] = {}
         self._ids: dict[tuple[str, int], str] = {}
