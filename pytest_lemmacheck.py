@@ -95,7 +95,8 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if _SHARED in config.stash and config.stash[_SHARED].exists():
+    """Not in xdist's workers: the first to finish would clear the folder that another is waiting in."""
+    if not hasattr(config, "workerinput") and _SHARED in config.stash and config.stash[_SHARED].exists():
         from verify.pytest_front import summarise
 
         summarise(terminalreporter, config.stash[_SHARED])

@@ -36,12 +36,11 @@ class Gate:
         """A compiled agent gets the runs of a plain one where those are what the baseline has."""
         if subject is None or self.baseline is None or not subject.fast:
             return subject
-        plain, kept = replace(subject, as_plain=True), [set(x.batches) for x in self.baseline.campaigns]
-        return (
-            plain
-            if _batches(subject, settings) not in kept and _batches(plain, settings) in kept
-            else subject
-        )
+        kept = [set(campaign.batches) for campaign in self.baseline.campaigns]
+        for candidate in (subject, replace(subject, as_plain=True)):
+            if any(map(_batches(candidate, settings).issuperset, kept)):
+                return candidate
+        return subject
 
     def run(
         self, given: Mapping[str, Any], workers: Workers, out: Path | None, *, pace: bool = True

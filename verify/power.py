@@ -23,7 +23,7 @@ SCALES = (*(round(2 ** (-i / 2), 4) for i in range(1, 21)), 0.0)  # of the bonus
 def measure(families: Sequence[str], settings: Settings, workers: Workers) -> Results:
     engine.validate(settings)
     kinds = [kind for family in families for kind in mutants.bugs(family)]
-    scaled = [x for x in families if "bonus_scale" in inspect.signature(Subject.of(x).agent).parameters]
+    scaled = [family for family in families if _scale_setting(family)]
     work: list[Callable[[], Any]] = [partial(trial, kind, settings) for kind in kinds]
     work += [partial(bonus_cut, algorithm, settings) for algorithm in scaled]
     jobs = [Job(partial(_quietly, x), 5.0) for x in work]
@@ -56,11 +56,17 @@ def bonus_cut(algorithm: str, settings: Settings) -> float | None:
     guarantees = [entry for entry in select([]) if entry.lemma.role == "guarantee"]
 
     def breaks(scale: float) -> bool:
-        subject = Subject.of(algorithm).with_settings({"bonus_scale": scale})
+        subject = Subject.of(algorithm).with_settings({_scale_setting(algorithm): scale})
         return bool(_catches(_run(subject, settings, guarantees)))
 
     position = bisect_left(SCALES, True, key=breaks)
     return SCALES[position] if position < len(SCALES) else None
+
+
+def _scale_setting(algorithm: str) -> str:
+    """The setting that scales its bonus, or the width of its confidence set."""
+    parameters = inspect.signature(Subject.of(algorithm).agent).parameters
+    return next((name for name in parameters if name.endswith("_scale")), "")
 
 
 def _run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:

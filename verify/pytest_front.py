@@ -218,6 +218,8 @@ def _run(item: _Item, stored: Path) -> None:
         write_text(stored, results.model_dump_json())
     except InputError as error:
         results, page = None, f"Error: {error}"
+        if item.campaign == _CATALOGUE and (name := config.getoption("verify_baseline")) is not None:
+            formats.write_error(name, error, config.invocation_params.dir / config.getoption("verify_out"))
     write_text(stored.with_suffix(".txt"), page)
     if results is not None and not results.complete:
         pytest.exit(results.notes[-1], returncode=pytest.ExitCode.INTERRUPTED)

@@ -27,7 +27,8 @@ def gate(results: Results) -> str:
     """What broke first, then the gate's diff and its verdict."""
     assert results.gate is not None
     accepted = {finding.subject for finding in results.gate.findings if finding.kind == "accepted"}
-    parts = [diagnosis(results, accepted), *(explain(x) for x in results.lemmas if x.untested), diff(results)]
+    untested = [explain(lemma) for lemma in results.lemmas if lemma.untested and results.gate.passed]
+    parts = [diagnosis(results, accepted), *untested, diff(results)]
     return "\n\n".join(part for part in parts if part)
 
 

@@ -1,7 +1,7 @@
 """`verify gate`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -99,12 +99,10 @@ def _check_destination(baseline: Path, out: Path) -> None:
 
 @contextmanager
 def _recording_errors(baseline: Path, out: Path) -> Iterator[None]:
-    """So that CI shows why the gate could not run, and never the files of an earlier pass."""
-    from verify.gate import compare, formats
+    from verify.gate import formats
 
     try:
         yield
     except InputError as error:
-        with suppress(InputError):
-            formats.write(compare.verdict(str(baseline), [compare.error(str(error))]), [], out)
+        formats.write_error(str(baseline), error, out)
         raise

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
+from verify.errors import InputError
+from verify.gate import compare
 from verify.results import Finding, GateResult, LemmaResult
 from verify.storage import write_text
 
@@ -15,6 +18,12 @@ _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]
 def write(gate: GateResult, lemmas: Sequence[LemmaResult], out: Path) -> None:
     write_text(out / "gate.xml", junit(gate, lemmas))
     write_text(out / "gate.md", markdown(gate))
+
+
+def write_error(baseline: str, error: InputError, out: Path) -> None:
+    """So that CI shows why the gate could not run, and never the files of an earlier pass."""
+    with suppress(InputError):
+        write(compare.verdict(baseline, [compare.error(str(error))]), [], out)
 
 
 def headline(gate: GateResult) -> str:

@@ -1,0 +1,83 @@
+"""Tries the planted bugs and the legitimate variants on many seeds, under the quick profile.
+
+    python tests/sweep_seeds.py bugs|variants [GLOB ...] [--seeds 10]
+
+A glob picks by `family/Class`. It ends with status 1 if a bug is missed or a variant violates a lemma.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from dataclasses import replace
+from fnmatch import fnmatch
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from verify import mutants
+from verify.campaign import engine
+from verify.campaign.cases import plan, suite_name
+from verify.campaign.catalogue import select
+from verify.campaign.play import play
+from verify.campaign.subject import Subject
+from verify.campaign.workers import Workers
+from verify.gate.baseline import Baseline
+from verify.gate.compare import compare
+from verify.results import Settings
+
+BUGS = [kind for family in mutants.PLANTED for kind in mutants.bugs(family)]
+VARIANTS = [
+    kind
+    for file in sorted(Path(__file__).with_name("variants").glob("[a-z]*.py"))
+    for kind in import_module(f"variants.{file.stem}").VARIANTS
+]
+
+
+def named(kind):
+    return f"{kind.family}/{kind.__name__}"
+
+
+def run(algorithm, **settings):
+    subject = Subject.of(algorithm)
+    chosen = Settings(algorithm=subject.name, profile="quick", **settings)
+    return engine.run(chosen, subject=subject, workers=Workers(1), explore=False)
+
+
+def cause(kind, seed):
+    """A lemma that the bug violates, or None. It makes the gate's runs until one of them refutes a lemma."""
+    for case in plan(select([]), Settings(profile="quick", seed=seed), Subject.of(kind), None).cases:
+        outcomes = play(case, until_failure=True).outcomes
+        for entry in case.entries:
+            if outcomes[entry.id].failed and entry.lemma.fails_at_most is None:
+                return entry.id
+    return next((lemma.id for lemma in run(kind, seed=seed).lemmas if lemma.failed), None)
+
+
+@cache
+def baseline(family, fast, seed):
+    return Baseline.of(run(replace(Subject.of(suite_name(family)), as_plain=not fast), seed=seed))
+
+
+def gated(kind, seed):
+    """The kinds of finding on which the gate fails a variant, against the built-in."""
+    gate = compare(baseline(kind.family, Subject.of(kind).fast, seed), run(kind, seed=seed), "")
+    return "+".join(sorted({finding.kind for finding in gate.findings if finding.fails})) or "passed"
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("which", choices=["bugs", "variants"])
+    parser.add_argument("globs", nargs="*", default=["*"])
+    parser.add_argument("--seeds", type=int, default=10)
+    given, sound = parser.parse_args(), True
+    kinds, attempt = (BUGS, cause) if given.which == "bugs" else (VARIANTS, gated)
+    for kind in kinds:
+        if any(fnmatch(named(kind), glob) for glob in given.globs):
+            seen = Counter(attempt(kind, seed) or "MISSED" for seed in range(given.seeds))
+            sound &= not any(x == "MISSED" or "violation" in x.split("+") for x in seen)
+            print(named(kind), dict(seen), flush=True)
+    return not sound
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""`verify power`, on a few bugs."""
+
+import pytest
+
+from verify import Results, mutants, power
+from verify.campaign.suites import Batch, suite
+from verify.mutants import ucbvi
+from verify.results import Settings
+
+
+@pytest.fixture(autouse=True)
+def few_runs(monkeypatch):
+    for lists in (suite("ucbvi").fast, suite("ucbvi").plain):
+        monkeypatch.setitem(lists, "quick", [Batch("gamble:H=2", 600, 12)])
+    power._reference.cache_clear()
+    yield
+    power._reference.cache_clear()
+
+
+def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
+    monkeypatch.setattr(mutants, "bugs", lambda family: [ucbvi.NoBonus, ucbvi.HalfBonus])
+    done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
+    found = Results.load("reports/results.json").power
+    none, half = found.bugs
+    assert done.exit_code == 0
+    assert (none.caught[0].lemma, none.caught[0].episode) == ("bonus-formula", 0)
+    assert "optimism" in [catch.lemma for catch in none.caught_blind]
+    assert (half.caught[0].lemma, half.caught_blind) == ("bonus-formula", [])
+    assert found.bonus_cuts["ucbvi"] in power.SCALES[2:]  # half the bonus is provably enough
+    assert "lemmas caught 2 of 2 bugs" in done.output
+
+
+def test_a_missed_bug_fails_the_command(verify_command, monkeypatch):
+    monkeypatch.setattr(mutants, "bugs", lambda family: [ucbvi.UCBVI])
+    monkeypatch.setattr(power, "bonus_cut", lambda algorithm, settings: None)
+    done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
+    assert done.exit_code == 1
+    assert "MISSED" in done.output
+
+
+def test_the_cut_is_the_first_that_breaks_a_guarantee(monkeypatch):
+    monkeypatch.setattr(power, "_run", lambda subject, *rest: subject.settings["bonus_scale"])
+    monkeypatch.setattr(power, "_catches", lambda scale: ["optimism"] * (scale < 0.1))
+    assert power.bonus_cut("ucbvi", Settings()) == max(x for x in power.SCALES if x < 0.1)
+
+
+def test_an_unknown_family_is_refused(verify_command):
+    done = verify_command("power", "--family", "ucbv")
+    assert done.exit_code == 2
+    assert "Did you mean 'ucbvi'" in done.output

@@ -1,0 +1,81 @@
+"""The audit of rlberry 0.6.0. All but the first test need it installed."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from verify import Results, Task
+from verify.algorithms import rlberry as adapters
+from verify.instances import load
+
+needs_rlberry = pytest.mark.skipif(find_spec("rlberry") is None, reason='needs pip install ".[rlberry]"')
+
+
+@pytest.mark.parametrize("name", ["rlberry:ucbvi", "rlberry:lsvi-ucb"])
+def test_a_missing_rlberry_names_its_install_command(verify_command, monkeypatch, name):
+    monkeypatch.setitem(sys.modules, "rlberry", None)
+    adapters._library.cache_clear()
+    done = verify_command("run", "--algorithm", name, "--jobs", 1)
+    assert done.exit_code == 2
+    assert 'pip install ".[rlberry]"' in done.output
+
+
+@needs_rlberry
+def test_the_default_instances_show_both_failures_of_ucbvi(verify_command):
+    done = verify_command("run", "--algorithm", "rlberry:ucbvi", "--profile", "quick")
+    groups = {group.label: group for group in Results.load("reports/results.json")["optimism"].groups}
+    cap, gamble = groups["flat:S=1,A=2,H=2"], groups["gamble:H=20"]
+    assert done.exit_code == 1
+    assert (cap.first.lhs, cap.first.rhs, cap.first.at["episode"]) == (2, 1, 0)
+    assert gamble.first.at["episode"] > 0
+    assert all(f"{x.label}: {x.failed_runs} of {x.runs} runs" in done.output for x in (cap, gamble))
+
+
+@needs_rlberry
+def test_the_gamble_alone_refutes_optimism(verify_command):
+    words = ("--algorithm", "rlberry:ucbvi", "--mdp", "gamble:H=20", "--episodes", 300, "--runs", 80)
+    assert verify_command("run", "optimism", *words).exit_code == 1
+
+
+@needs_rlberry
+def test_lsvi_ucb_has_the_same_cap(verify_command):
+    done = verify_command("run", "--algorithm", "rlberry:lsvi-ucb", "--mdp", "flat:S=1,A=2,H=2")
+    first = Results.load("reports/results.json")["optimism"].violation.first
+    assert (done.exit_code, first.lhs, first.rhs) == (1, 2, 1)
+
+
+@needs_rlberry
+@pytest.mark.parametrize("kind", [adapters.UCBVI, adapters.LSVIUCB])
+def test_the_adapter_learns_what_rlberry_learns_by_itself(kind):
+    """rlberry's own `fit` on a real FiniteMDP, and the adapter fed the steps that it took."""
+    from references import rlberry_peer as peer
+
+    mdp, K, steps = load("riverswim:S=3,H=4", stationary=True).mdp, 25, []
+    env = peer.finite_mdp(mdp)
+    step = env.step
+    env.step = lambda action: steps.append((action, *step(action))) or steps[-1][1:]
+    if kind is adapters.UCBVI:
+        alone, learnt = peer.ucbvi(mdp, env=env, stage_dependent=False), "Q"
+    else:
+        alone, learnt = peer.lsvi_ucb(mdp, np.eye(6).reshape(3, 2, 6), env=env), "w_vec"
+    alone.fit(K)
+    adapter = kind(Task(3, 2, 4, K, 0.05, mdp.start, mdp.r, np.random.default_rng(0)))
+    for episode in np.array([taken[:2] for taken in steps]).reshape(K, 4, 2):
+        adapter.observe(np.append(mdp.start, episode[:, 1]), episode[:, 0])
+    np.testing.assert_array_equal(getattr(adapter.agent, learnt), getattr(alone, learnt))
+
+
+@needs_rlberry
+def test_the_peer_learns_the_stages_of_a_staged_mdp():
+    from references import rlberry_peer as peer
+
+    mdp = load("random:S=2,A=1,H=3").mdp
+    agent = peer.ucbvi(mdp)
+    agent.fit(3000)
+    often = agent.N_sa > 500
+    assert often[1:].any()
+    np.testing.assert_allclose(agent.P_hat[often], mdp.P[often], atol=0.1)
+    np.testing.assert_allclose(agent.R_hat[often], mdp.r[often])
+    assert peer.episodes_per_second(lambda: peer.lsvi_ucb(mdp, np.eye(2)[:, None]), 10) > 0
