@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from verify.claims.inputs import Inputs, Point
 from verify.claims.lemma import Lemma
 from verify.claims.printing import text
 from verify.claims.probe import Noise, Probe, Reading, Sides
-from verify.claims.terms import Term
+from verify.claims.terms import LT, Term
 from verify.errors import InputError
 
 UNMET = -10.0  # the score of a point outside the lemma's conditions
@@ -34,6 +34,7 @@ class Attempt:
     noise: Noise | None = None
     certified: bool = False
     certificate: str = ""
+    _known: dict[int, float] = field(default_factory=dict, init=False)  # gains, by link
 
     @property
     def chancy(self) -> bool:
@@ -53,7 +54,7 @@ class Attempt:
     def ratio(self) -> float | None:
         """The largest live lhs / rhs. Of a probability claim: the one that a share delta of trials exceed."""
         gain = self._gain(0) if self.reading.links and not self.reading.links[0].identity else UNMET
-        return gain if gain >= 0 and np.any(self.reading.links[0].rhs > 0) else None
+        return gain if gain > 0 and np.any(self.reading.links[0].rhs > 0) else None
 
     def score(self, link: int = 0) -> float:
         """At most 1 while the lemma holds. A violation scores above 2, and more for a larger margin."""
@@ -63,14 +64,16 @@ class Attempt:
             return min(self._gain(link), 2) + self._evidence()
         if self.fails:
             return 2 + math.log1p(max(map(_margin, self.reading.links)))
-        return (self.ratio if link == 0 else None) or self._gain(link)
+        return self._gain(link)
 
     def _gain(self, link: int) -> float:
-        gains = _gains(self.reading.links[link])
-        if not self.chancy:
-            return float(gains.max())
-        by_trial = gains.reshape(len(gains), -1).max(axis=1)
-        return float(np.quantile(by_trial, 1 - (self.reading.tested or 0), method="lower"))
+        if link not in self._known:
+            gains = _gains(self.reading.links[link])
+            if self.chancy:
+                by_trial = gains.reshape(len(gains), -1).max(axis=1)
+                gains = np.quantile(by_trial, 1 - (self.reading.tested or 0), method="lower")
+            self._known[link] = float(gains.max())
+        return self._known[link]
 
     def _evidence(self) -> float:
         """The divergence of the failure rate from the allowed one, if it is above it."""
@@ -85,13 +88,14 @@ def _gains(sides: Sides) -> Array:
     """The ratio of each check, continued to sides of any sign so that less slack scores more."""
     lhs, rhs = sides.lhs, sides.rhs
     with np.errstate(all="ignore"):
-        positive = rhs > RTOL * sides.size
+        positive = (rhs > RTOL * sides.size) & (lhs > 0)
         gain = lhs / rhs
-        if not (np.all(positive) and np.all(gain >= 0)):
-            gain = np.where(positive, gain, np.where((rhs < 0) & (lhs < 0), rhs / lhs, lhs - rhs - 1))
-            gain = np.nan_to_num(np.where(gain < 0, gain / (1 - gain), gain), nan=-1.0)
+        if not np.all(positive):
+            slack = np.abs(rhs - lhs)  # partly against the operands, lest all be shrunk to 0
+            other = -(np.fmin(slack / sides.size, 1) + np.fmin(slack / (1 + slack), 1)) / 2
+            gain = np.where(positive, gain, np.where((rhs < 0) & (lhs < 0), rhs / lhs, other))
         live = np.logical_and(rhs < sides.trivial, sides.counts)
-        gain = np.where(live, gain * (not sides.identity), np.minimum(gain, 1) - _NOT_LIVE)
+        gain = np.where(live, np.fmax(gain, -1) * (not sides.identity), np.minimum(gain, 1) - _NOT_LIVE)
     return np.where(sides.applies, gain, UNMET)
 
 
@@ -127,11 +131,13 @@ class Examiner:
         self.watch(found)
         return found
 
-    def confirm(self, point: Point) -> Attempt:
+    def confirm(self, point: Point, brief: bool = False) -> Attempt:
         """On many trials whose noise no choice of a point has depended on."""
         self._fresh += 1
         seed = derive(self._seed, "fresh", self.lemma.id, self._fresh)
-        return self.attempt(point, Noise(seed, _trials(point, *_FRESH)))
+        return self.attempt(
+            point, Noise(seed, 5 * _trials(point, *_PILOT) if brief else _trials(point, *_FRESH))
+        )
 
     def climb(self, start: Attempt, steps: int, link: int = 0, domain: Inputs | None = None) -> Attempt:
         """Move to any neighbour that is no worse, so that plateaus are crossed."""
@@ -155,6 +161,8 @@ class Examiner:
             raise InputError(f"{error} (at {describe(point)})" if point else str(error)) from error.__cause__
 
     def _settled(self, found: Attempt, every_check: bool) -> Attempt:
+        strict = (x for x, link in zip(found.reading.links, self.lemma.links, strict=False) if link.op is LT)
+        every_check |= any(np.any((x.lhs == x.rhs) & x.applies) for x in strict)  # floats let a < a pass
         if found.chancy or not (found.fails or every_check):
             return found
         from verify.claims.certify import Certifier
@@ -176,7 +184,11 @@ def describe(point: Point) -> str:
     def shown(x: Array, inner: bool = False) -> str:
         if x.size > 16:
             return f"array {x.shape}"
-        return f"[{', '.join(shown(row, True) for row in x)}]" if x.ndim else f"{x.item():.{6 if inner else 12}g}"
+        return (
+            f"[{', '.join(shown(row, True) for row in x)}]"
+            if x.ndim
+            else f"{x.item():.{6 if inner else 12}g}"
+        )
 
     visible = {key: x for key, x in point.items() if getattr(key, "kind", "") != "index"}
     return ", ".join(f"{text(key)}={shown(np.asarray(x))}" for key, x in visible.items()) or "no inputs"

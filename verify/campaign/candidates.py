@@ -117,11 +117,21 @@ def corners(domain: Inputs, rng: Generator, most: int) -> Iterator[Point]:
             yield domain.built(choose)
 
 
-def candidate(domain: Inputs, rng: Generator, structure: float = 0.7) -> Point:
-    """A point at which each input is structured with probability `structure`, and otherwise drawn."""
+def candidate(domain: Inputs, rng: Generator, structure: float = 0.7, like: Point | None = None) -> Point:
+    """A point at which each input is structured with probability `structure`, and otherwise drawn.
+
+    It keeps most of the real numbers of `like`, and now and then makes two sizes equal.
+    """
+    sizes: list[Any] = []
 
     def choose(key: Term, variable: Variable, extent: Extent) -> Any:
-        return (structured if rng.random() < structure else drawn)(variable, extent, rng)
+        value = (structured if rng.random() < structure else drawn)(variable, extent, rng)
+        if variable.whole and not variable.shape:
+            value = sizes[rng.integers(len(sizes))] if sizes and rng.random() < structure / 4 else value
+            sizes.append(min(max(value, extent.low), extent.high))
+        elif like is not None and not variable.shape and rng.random() < 0.8:
+            return like[key]
+        return value
 
     for _ in range(_ATTEMPTS):
         with suppress(EmptyRangeError):

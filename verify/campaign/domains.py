@@ -1,10 +1,12 @@
 """A lemma's domains of inputs: completed, checked for mistakes, and narrowed on request."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from verify.campaign.attack import Examiner
+from verify.campaign.catalogue import Entry
 from verify.claims.functions import Max, Min
 from verify.claims.inputs import Inputs, Variable, variables
 from verify.claims.lemma import Lemma, Runs, with_events
@@ -13,6 +15,7 @@ from verify.claims.terms import Term
 from verify.errors import InputError, nearest
 
 Ranges = Mapping[str, tuple[float, float]]  # by the name of an input
+_OF_RUNS = ("mdp", "task", "instance", "states", "actions", "policy", "V", "Q", "bonus", "k")
 
 
 def input_domains(lemma: Lemma, ranges: Ranges | None = None) -> list[Inputs]:
@@ -63,6 +66,16 @@ def parse_range(option: str) -> tuple[str, tuple[float, float]]:
     return name, (ends[0], ends[-1])
 
 
+@contextmanager
+def blaming(entry: Entry) -> Iterator[None]:
+    """Start each message with the lemma's file and id."""
+    try:
+        yield
+    except InputError as error:
+        place = f"{entry.file.name}: {entry.id}" if entry.file else entry.id
+        raise InputError(f"{place}: {str(error).removeprefix(f'{entry.id}: ')}") from error.__cause__
+
+
 def validate(examiner: Examiner) -> None:
     """Raise for the mistakes that would leave a user's lemma unchecked."""
     lemma, domain = examiner.lemma, examiner.domain
@@ -71,11 +84,9 @@ def validate(examiner: Examiner) -> None:
         probe = examiner.probe(keys)
         if probe.missing:
             name = probe.missing[0]
-            cure = (
-                'It belongs to a run: add over=Runs("ucbvi"), or define that quantity as a variable of your own'
-                if name in ("mdp", "task", "instance", "states", "actions", "policy", "V", "Q", "bonus", "k")
-                else f"Define it, as in {name} = real(0, 1), or rename the parameter"
-            )
+            cure = f"Define it, as in {name} = real(0, 1), or rename the parameter"
+            if name in _OF_RUNS:
+                cure = 'It belongs to a run: add over=Runs("ucbvi"), or use variables of your own'
             raise InputError(
                 f"{lemma.id}: no input supplies '{name}'.{nearest(name, map(text, keys))} {cure}."
             )

@@ -121,7 +121,12 @@ class Examined:
 
 
 def examine(entry: Entry, settings: Settings, out: Path | None, options: Options | None = None) -> Examined:
-    lemma, found, options = entry.lemma, Examined(), options or Options()
+    with domains.blaming(entry):
+        return _examine(entry, settings, out, options or Options())
+
+
+def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> Examined:
+    lemma, found = entry.lemma, Examined()
     apart, own = any(isinstance(domain, Runs) for domain in lemma.domains), not topic(lemma)
     for domain in domains.input_domains(lemma, options.ranges):
         examiner = Examiner(lemma, domain, settings.seed, options.despite_assumptions)

@@ -70,7 +70,8 @@ def _variation(name: str, settings: Settings, entries: Sequence[Entry]) -> Calla
         ]
         if name not in known:
             raise InputError(
-                f"--sweep {name}: no selected lemma has such an input. Use {', '.join(dict.fromkeys(known)) or 'another lemma'}."
+                f"--sweep {name}: no selected lemma has such an input. "
+                f"Use {', '.join(dict.fromkeys(known)) or 'another lemma'}."
             )
         return lambda value: settings
     usual = _USUAL.get(name, "ucbvi")

@@ -16,7 +16,6 @@ from verify.campaign.cases import Case
 from verify.campaign.catalogue import Entry
 from verify.campaign.describe import describe
 from verify.claims.inputs import Inputs, Point
-from verify.claims.printing import text
 from verify.claims.terms import Term
 from verify.results import LemmaResult, Sighting
 from verify.storage import Record, read_record, write_text
@@ -112,7 +111,7 @@ def _names(keys: Any) -> dict[str, Term]:
     found: dict[str, Term] = {}
     for key in keys:
         if getattr(key, "kind", "") != "index":
-            name = text(key) or "x"
+            name = getattr(key, "name", "") or "x"
             found[f"{name}#{len(found)}" if name in found else name] = key
     return found
 

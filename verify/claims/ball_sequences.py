@@ -59,6 +59,7 @@ def _descending(x: Array, at: int) -> Array:
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     **balls.ARITHMETIC,
+    "count": lambda memory, x, along: balls.numbers(np.arange(1, x.shape[along] + 1)),
     "leverage": partial(_along_design, _leverage),
     "log_det": partial(_along_design, _log_det),
     "repeats": _repeats,

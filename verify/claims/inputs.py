@@ -18,7 +18,7 @@ Point = dict[Term, Any]  # a value for each input
 Kind: TypeAlias = Literal["real", "integer", "ball", "simplex", "index"]
 
 FAR = 1e12  # how far an endless range is explored
-_MOST_NUMBERS = 10**7  # in one array
+_MOST_NUMBERS = 100_000  # in one array
 _SERIALS = count()
 
 
@@ -120,7 +120,7 @@ class _Limits:
         return self._last[1]
 
     def _extent(self, low: float, high: float, *shape: float, far: float) -> Extent:
-        name = f"the range of {text(self.key)}" if text(self.key) else "this range"
+        name = f"the range of {text(self.key)}" if getattr(self.key, "name", "") else "this range"
         first = low if low > -math.inf else min(high, 0) - far
         last = high if high < math.inf else max(first, 0) + far
         if self.variable.whole:
@@ -128,9 +128,9 @@ class _Limits:
         if not first <= last or not math.isfinite(first + last):
             raise EmptyRangeError(f"{name}, from {low:g} to {high:g}, is empty. Put the lower end first.")
         if not all(length >= 1 and length % 1 == 0 for length in shape):
-            raise EmptyRangeError(f"{name} has the shape {shape}. Make each length a whole number from 1 up.")
+            raise EmptyRangeError(f"{name} has the lengths {shape}. Declare each with integer(1, ...).")
         if math.prod(shape) > _MOST_NUMBERS:
-            raise EmptyRangeError(f"{name} has the shape {shape}, which is too large. Bound its lengths.")
+            raise EmptyRangeError(f"{name} has over {_MOST_NUMBERS:,} entries. Bound its lengths.")
         return Extent(float(first), float(last), tuple(map(int, shape)))
 
 
@@ -176,7 +176,7 @@ class Inputs:
         ):
             raise InputError("Inputs takes a dict from quantities to ranges: Inputs({K: integer(1, 100)}).")
         if not callable(self.examples):
-            object.__setattr__(self, "examples", list(self.examples))
+            object.__setattr__(self, "examples", self.listed())
 
     def listed(self) -> list[Point]:
         found = list(self.examples() if callable(self.examples) else self.examples)

@@ -178,8 +178,12 @@ class Lemma:
         if self.over:
             return self.over
         found = variables([x for lemma in with_events([self]) for x in lemma.terms], {})
-        if not found and any(isinstance(x, Quantity) for link in self.links for x in link.walk()):
-            raise InputError(f'{self.id}: say what it ranges over, for instance with over=Runs("ucbvi").')
+        leaves = [x for link in self.links for x in link.walk() if isinstance(x, Quantity)]
+        if not found and any("trial" not in x.axes for x in leaves):
+            raise InputError(
+                f'{self.id}: say what it ranges over: runs, with over=Runs("ucbvi"), or variables such as '
+                "x = real(0, 1), which its quantities take as parameters."
+            )
         return [Inputs({variable: variable for variable in found}, examples=() if found else [{}])]
 
     @property

@@ -31,7 +31,7 @@ def _printed(x: Term, *, as_latex: bool) -> tuple[str, int]:
         return _printed(x.written, as_latex=as_latex)
     if isinstance(x, Quantity | Defined):
         if not as_latex:
-            return x.name, ATOM
+            return x.name or "<variable>", ATOM  # a variable gets its name from the first lemma on it
         return x.symbol or _symbol(x.name), x.binds if isinstance(x, Quantity) else ATOM
     if x.op is terms.NUMBER:
         return _number(x.options["value"], as_latex=as_latex)

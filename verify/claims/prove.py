@@ -56,6 +56,10 @@ class _Prover:
     def examples(self) -> list[Point] | None:
         question = self._ask(sympy.false)
         found = list(question.points(1))
+        for _ in range(_REFINEMENTS):
+            if question.whole or not question.refine():
+                break
+            found = list(question.points(1))
         return None if question.answer == z3.unsat else found
 
     def decide(self) -> Proof:
@@ -106,16 +110,29 @@ class _Question:
     def points(self, strength: int) -> Iterator[Point]:
         """Ask z3, and give the points that its model suggests: a rounded one first."""
         axioms = list(self.encode.axioms(strength))
-        solver = z3.Tactic("qfnra-nlsat", self.encode.context).solver()
-        solver.set("rlimit", _STEPS)
-        solver.add(*self.constraints, *self.encode.facts, *(axiom for _, axiom in axioms))
+        known = [*self.encode.facts, *(axiom for _, axiom in axioms)]
+        solver = self._solver(*self.constraints, *known)
         self.answer, self.used = solver.check(), [*(name for name, _ in axioms), *self.encode.assumed]
+        if self.answer == z3.unsat and self._solver(*known).check() == z3.unsat:
+            raise UnsupportedError("its axioms contradict each other here")
         self.model = solver.model() if self.answer == z3.sat else None
         for digits in (3, 17) if self.model is not None else ():
             yield {
                 key: round(self._value(x)) if symbol.is_integer else float(f"{self._value(x):.{digits}g}")
                 for key, (symbol, x) in self.unknowns.items()
             }
+
+    def _solver(self, *constraints: Formula) -> Any:
+        solver = z3.Tactic("qfnra-nlsat", self.encode.context).solver()
+        solver.set("rlimit", _STEPS)
+        solver.add(*constraints)
+        return solver
+
+    @property
+    def whole(self) -> bool:
+        """Whether the model, if there is one, gives each integer a whole value."""
+        integers = [x for symbol, x in self.unknowns.values() if symbol.is_integer]
+        return self.model is None or all(self._value(x).is_integer() for x in integers)
 
     def refine(self) -> bool:
         """Rule out a spurious model: add the logarithms near it, and the gaps between its integers."""

@@ -56,7 +56,7 @@ class Encoding:
     def axioms(self, strength: int) -> Iterator[tuple[str, Formula]]:
         """More of them with each `strength` from 0 to 2: z3 is quickest with few."""
         one = Pair(self(sympy.S.One), self(sympy.S.Zero), sympy.S.One)
-        fixed = sorted((p for p in [one, *self.pairs] if p.constant is not None), key=lambda p: p.constant)
+        fixed = sorted((p for p in [one, *self.pairs] if p.constant is not None), key=_size)
         free = [p for p in self.pairs if p.constant is None]
         for a, b in [*combinations(free, 2), *((a, b) for a in free for b in fixed)]:
             both = z3.And(a.x > 0, b.x > 0)
@@ -145,10 +145,17 @@ class Encoding:
         return value
 
     def _enclose(self, x: Expression) -> None:
-        middle = sympy.Rational(str(x.evalf(_DIGITS + 2)))
+        try:
+            middle = sympy.Rational(str(x.evalf(_DIGITS + 2, strict=True)))
+        except (ArithmeticError, TypeError):  # it cancels beyond SymPy's precision, or is not real
+            return
         radius = abs(middle) / 10**_DIGITS
-        self.facts += [self._known[x] > self(middle - radius), self._known[x] < self(middle + radius)]
+        self.facts += [self._known[x] >= self(middle - radius), self._known[x] <= self(middle + radius)]
         self.assumed.append(_CONSTANTS)
+
+
+def _size(pair: Pair) -> float:
+    return abs(complex(sympy.N(pair.constant)))
 
 
 def _folded(pair: Callable[[Formula, Formula], Formula]) -> Callable[..., Formula]:

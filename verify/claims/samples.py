@@ -3,20 +3,22 @@
 A search chooses the inputs on which a sample depends, and never its noise.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from verify.arrays import Array
-from verify.claims.functions import indicator, position, previous, running_max, running_sum, select, sum_over
+from verify.claims.functions import indicator, max_over, position, previous, running_max, select, sum_over
 from verify.claims.inputs import Variable, index
 from verify.claims.quantity import Quantity, Shown
-from verify.claims.sequences import coordinates
+from verify.claims.sequences import coordinates, count
 from verify.claims.terms import Op, Operand, Term, term
 from verify.errors import InputError
 
 Generator = np.random.Generator
+_LONGEST = 20_000  # hundreds of trials are held at once
 
 
 class _Sample(Quantity):
@@ -38,10 +40,16 @@ class _Sample(Quantity):
         return ["rng", "trials", self.length, self.source]
 
 
+def _shape(trials: int, length: float) -> tuple[int, int]:
+    if not 1 <= length <= _LONGEST or length % 1:
+        raise InputError(f"a sample cannot have {length:g} draws. Give it a length from 1 to {_LONGEST:,}.")
+    return trials, int(length)
+
+
 def _flip(rng: Generator, trials: int, length: int, p: Any) -> Array:
     if not np.all((p >= 0) & (p <= 1)):
         raise InputError("flips takes a probability. Give it a range from 0 to 1.")
-    return (rng.random((trials, int(length))) < p).astype(np.float64)
+    return (rng.random(_shape(trials, length)) < p).astype(np.float64)
 
 
 def flips(p: Operand, *, episode: Operand, symbol: str = "") -> Term:
@@ -52,7 +60,7 @@ def flips(p: Operand, *, episode: Operand, symbol: str = "") -> Term:
 
 
 def _draw(rng: Generator, trials: int, length: int, p: Array) -> Array:
-    return rng.choice(len(p), (trials, int(length)), p=p)
+    return rng.choice(len(p), _shape(trials, length), p=p)
 
 
 def draws(p: Term, *, episode: Operand, symbol: str = "") -> Term:
@@ -68,17 +76,16 @@ class _Adapted(Quantity):
     def __init__(self, step: Callable[..., Any], length: Term, symbol: str, axes: str):
         super().__init__(step.__name__, symbol, f"trial episode {axes}", self._unroll)
         self.length, self.step = length, Quantity(step.__name__, function=step)
+        if list(inspect.signature(step).parameters)[:2] != ["rng", "past"]:
+            raise InputError(f"the parameters of {self.name} must start with `rng, past`.")
 
     def needs(self, library: Mapping[str, Term]) -> list[Term | str]:
-        wanted = self.step.needs(library)
-        if [x if isinstance(x, str) else "" for x in wanted[:2]] != ["rng", "past"]:
-            raise InputError(f"the parameters of {self.name} must start with `rng, past`.")
-        return ["rng", "trials", self.length, *wanted[2:]]
+        return ["rng", "trials", self.length, *self.step.needs(library)[2:]]
 
     def _unroll(self, rng: Generator, trials: int, length: int, *values: Any) -> Array:
         step, own = self.step.function, len(self.axes) - 2
         assert step is not None
-        found = np.empty((trials, int(length), *[1] * own))
+        found = np.empty((*_shape(trials, length), *[1] * own))
         for k in range(int(length)):
             past = found[:, :k]
             past.flags.writeable = False
@@ -140,8 +147,6 @@ _STOPPED = Op("stopped", lambda: None, "stopped({0}, {1})", r"\left[{0}\right]_{
 def stopped(x: Term, when: Term) -> Term:
     """`x` at the first member of the sequence at which `when` holds, or at the last if it never does."""
     position(when, "episode", "stopped")
-    met = indicator(when)
-    count = running_sum(met**0)
-    reached = running_max(indicator(when | (count == sum_over(met**0, "episode"))))
+    reached = running_max(indicator(when | (count(when) == max_over(count(when)))))
     value = sum_over(select(reached > previous(reached), x, 0), "episode")
     return Shown(Term(_STOPPED, (x, when), value.axes), value)

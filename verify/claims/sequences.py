@@ -1,5 +1,6 @@
 """Operations on vectors, distributions and sequences of them. Each has a ball form, so violations certify."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,9 +48,27 @@ def l1_norm(x: Term, axis: str | None = None) -> Term:
     return _written("l1_norm", r"\left\|{0}\right\|_1", sum_over(abs(x), coordinates(x, axis, "l1_norm")), x)
 
 
+def _count(memory: SimpleNamespace, x: Array, along: int) -> Array:
+    before = getattr(memory, "count", 0)
+    memory.count = before + x.shape[along]
+    return np.arange(before + 1.0, memory.count + 1)
+
+
+def _remembering(name: str, compute: Callable[..., Array], operands: str, latex: str) -> Op:
+    return Op(name, compute, f"{name}({operands})", latex, elementwise=False, remembers=True)
+
+
+_COUNT = _remembering("count", _count, "{0}", r"\#{0}")
+
+
+def count(x: Term) -> Term:
+    """1, 2, ... along the sequence `x`."""
+    return Term(_COUNT, (x,), ("episode",), along=position(x, "episode", "a running mean or count"))
+
+
 def running_mean(x: Term) -> Term:
     """The mean of the members of a sequence so far, this one included."""
-    return _written("running_mean", r"\overline{{0}}_k", running_sum(x) / running_sum(x**0), x)
+    return _written("running_mean", r"\overline{{0}}_k", running_sum(x) / count(x), x)
 
 
 def _designs(memory: SimpleNamespace, x: Array, ridge: float) -> Array:
@@ -80,11 +99,6 @@ def _of_design(op: Op, x: Term, ridge: Operand, axis: str | None) -> Term:
     if term(ridge).axes:
         raise InputError(f"{op.name} takes one number as its ridge, but {text(term(ridge))} is an array.")
     return Term(op, (x, ridge), tuple(a for a in x.axes if a != axis), along=along, at=x.axes.index(axis))
-
-
-def _remembering(name: str, compute: object, operands: str, latex: str) -> Op:
-    assert callable(compute)
-    return Op(name, compute, f"{name}({operands})", latex, elementwise=False, remembers=True)
 
 
 _LEVERAGE = _remembering("leverage", _leverage, "{0}, {1}", r"\left\|{0}\right\|^2_{\Sigma_k({1})^{-1}}")

@@ -64,7 +64,8 @@ def _check_names(entries: Sequence[Entry], settings: Settings, request: Request)
     for name in request.drop:
         if not any(is_named(x, name) for x in stated):
             raise InputError(
-                f"--drop {name}: there is no such hypothesis. It has: {'; '.join(map(words, stated)) or 'none'}. "
+                f"--drop {name}: there is no such hypothesis. "
+                f"It has: {'; '.join(map(words, stated)) or 'none'}. "
                 "To widen a range, use --set NAME=LOW:HIGH."
             )
     if not any(_over_runs(entry, settings) for entry in entries):
@@ -73,7 +74,8 @@ def _check_names(entries: Sequence[Entry], settings: Settings, request: Request)
         }
         for name in (name for name in request.ranges if name not in known):
             raise InputError(
-                f"--set {name}: there is no such input.{nearest(name, known)} It has: {', '.join(known) or 'none'}."
+                f"--set {name}: there is no such input.{nearest(name, known)} "
+                f"It has: {', '.join(known) or 'none'}."
             )
 
 
@@ -96,7 +98,8 @@ class _Search:
         if family := _over_runs(self.entry, self.settings):
             result = self._on_runs(family, results)
         elif any(domain.ranges for domain in domains.input_domains(self.entry.lemma)):
-            result = self._on_inputs()
+            with domains.blaming(self.entry):
+                result = self._on_inputs()
         else:  # it has only pinned runs or examples
             result = engine.run(self.settings, entries=[self.entry], workers=Workers(1), out=self.out).lemmas[
                 0
@@ -164,7 +167,7 @@ class _Search:
             found.thresholds += thresholds(hunter, failing[-1])
         elif top.chancy:
             found.best_ratio, found.tightest = top.ratio, describe(top.point)
-        found.growth += hunter.growth()
+        found.growth += [] if any(x.fails for x in tried) else hunter.growth()
         found.evaluations += budget.spent
 
     def _on_runs(self, family: str, results: Results) -> LemmaResult:

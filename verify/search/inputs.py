@@ -55,7 +55,10 @@ class InputSearch:
 
     def growth(self) -> list[Growth]:
         def ratio(i: int, value: int) -> float | None:
-            return self.by_size[i, value].ratio if (i, value) in self.by_size else None
+            best = self.by_size.get((i, value))
+            if best is not None and best.chancy:  # the best of many pilots is biased upwards
+                best = self.examiner.confirm(best.point, brief=True)
+            return best.ratio if best else None
 
         return [
             Growth(size=text(self.sizes[i]), values=list(grid), ratios=[ratio(i, x) for x in grid])
@@ -80,7 +83,7 @@ class InputSearch:
         self._record(attempt)
 
     def _survey(self) -> None:
-        with self.budget.phase(0.12):
+        with self.budget.phase(0.1):
             for point in candidates.corners(self.domain, self.rng, 64):
                 self.kept.append(self.examiner.glance(point))
             for i in count():
@@ -101,30 +104,35 @@ class InputSearch:
         cells = [(i, value) for i, grid in self.grids.items() for value in grid]
         for i, value in cells:
             domain = narrowed(self.domain, self.sizes[i], value, value)
-            with suppress(EmptyRangeError), self.budget.phase(0.33 / len(cells)):
+            with suppress(EmptyRangeError), self.budget.phase(0.3 / len(cells)):
                 effort = max(20, self.budget.evaluations // (10 * len(cells)))
                 self.examiner.glance(domain.fitted(self.best[0].point))
-                self._start(domain, effort // 4)
+                self._start(domain, effort // 2, like=self.best[0].point)
                 for _ in range(3):
-                    self._improve(domain, self.by_size[i, value], 0, effort)
+                    self._improve(domain, self.by_size[i, value], 0, min(effort // 2, 200))
+                    self._descend(domain, 0, effort)
 
     def _restart(self) -> None:
-        """In turn: the best point, a structured one, and a drawn one that SciPy alone improves."""
+        """In turn: the best point, a structured one, and drawn ones that SciPy alone improves."""
         for turn in count():
-            link = self.links[turn // 6 % len(self.links)] if self.links and turn % 6 >= 3 else 0
             if not self.links or not self.best:
                 self._start(self.domain, 100)
-            elif turn % 3 == 0:
-                self._improve(self.domain, self.best[link], link, 400 if turn < 6 else 150)
-            elif turn % 3 == 1:
-                self._improve(self.domain, self._start(self.domain, 10, link), link, 200)
-            else:
-                for _ in range(2):
-                    start = self.examiner.glance(candidates.candidate(self.domain, self.rng, structure=0))
-                    polish(self.examiner, self.domain, start, link, 1000)
+                continue
+            link = self.links[turn // 2 % len(self.links)] if turn % 2 else self.links[0]
+            self._improve(self.domain, self.best[link], link, max(50, 400 // (1 + turn)))
+            self._improve(self.domain, self._start(self.domain, 30, link, self.best[link].point), link, 100)
+            for _ in range(4):
+                self._descend(self.domain, link, 2000)
 
-    def _start(self, domain: Inputs, tries: int, link: int = 0) -> Attempt:
-        found = (self.examiner.glance(candidates.candidate(domain, self.rng)) for _ in range(tries))
+    def _descend(self, domain: Inputs, link: int, effort: int) -> None:
+        """From a generic point: structured ones are often tight, and so are optima that hide a violation."""
+        start = self.examiner.glance(candidates.candidate(domain, self.rng, structure=0))
+        polish(self.examiner, domain, start, link, effort)
+
+    def _start(self, domain: Inputs, tries: int, link: int = 0, like: Point | None = None) -> Attempt:
+        found = (
+            self.examiner.glance(candidates.candidate(domain, self.rng, like=like)) for _ in range(tries)
+        )
         return max(found, key=lambda x: x.score(link))
 
     def _improve(self, domain: Inputs, start: Attempt, link: int, effort: int) -> Attempt:
@@ -143,9 +151,9 @@ class InputSearch:
         found: list[Attempt] = []
         self.examiner.watch = stop
         try:
-            with suppress(_RefutedError, EmptyRangeError), self.budget.phase(0.025):
+            with suppress(_RefutedError, EmptyRangeError):
                 nearby = self.examiner.glance(domain.fitted(near))
-                self._improve(domain, self._start(domain, 100), 0, 120)
+                self._improve(domain, self._start(domain, 200, like=near), 0, 120)
                 self._improve(domain, nearby, 0, 150)
         finally:
             self.examiner.watch = lambda attempt: None

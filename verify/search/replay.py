@@ -19,7 +19,7 @@ from verify.search.request import Request, without
 
 
 def replay(path: Path, file: str | None = None) -> tuple[LemmaResult, bool]:
-    """What the witness shows, and whether the statement has changed. `file` states the lemma, if it has moved."""
+    """What the witness shows, and whether the lemma has changed. `file` states it, if it has moved."""
     witness = Witness.load(path)
     if (witness.run is None) == (witness.inputs is None):
         raise InputError(f"{path}: a witness has either `inputs` or `run`. Write the file again.")
@@ -44,8 +44,8 @@ def _entry(witness: Witness, path: Path, file: str | None) -> Entry:
     )
     if witness.lemma not in known:
         raise InputError(
-            f"{path}: {file or 'the catalogue'} has no lemma '{witness.lemma}'.{nearest(witness.lemma, known)} "
-            "Pass the file that states it with --lemma FILE.py."
+            f"{path}: {file or 'the catalogue'} has no lemma '{witness.lemma}'."
+            f"{nearest(witness.lemma, known)} Pass the file that states it with --lemma FILE.py."
         )
     return known[witness.lemma]
 
@@ -73,7 +73,7 @@ def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
             return result
     if not any(witness.fits(domain) for domain in candidates):
         raise InputError(
-            f"{path}: its inputs ({', '.join(witness.inputs or ())}) are not arrays of numbers for the inputs "
+            f"{path}: its inputs ({', '.join(witness.inputs or ())}) are not numbers for the inputs "
             f"of {entry.id}. Restore their names, or search again."
         )
     result = describe(entry.lemma)

@@ -1,4 +1,4 @@
-"""The search over runs: the suite's instances, those that Hypothesis draws, and neighbours of the tightest."""
+"""The search over runs: the suite's instances, Hypothesis's, and neighbours of the tightest."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class RunSearch:
                 self._try(self._neighbour(ranked[min(len(ranked), self.rng.geometric(0.3)) - 1].case))
         if not self.tried:
             raise InputError(
-                f"{self.entry.id}: no instance that it applies to fits {', '.join(self.ranges) or 'this search'}. "
+                f"{self.entry.id}: no instance that it applies to was found within the budget. "
                 "--set takes S, A, H, K and the settings of a family; or name an instance with --mdp."
             )
         return self._suspect() if self.entry.lemma.fails_at_most is not None else max(self.tried, key=_score)
@@ -162,7 +162,7 @@ class RunSearch:
         return Tried(case, sizes, ratio, score + 2 * outcome.failed + 2 * refutes, refutes)
 
     def _suspect(self) -> Tried:
-        """Of the instances on which a probability claim came closest, the one on which it fails most often."""
+        """Of the instances that came closest to breaking a probability claim, the one that fails most."""
         ranked = list({x.case.mdp: x for x in sorted(self.tried, key=_score)}.values())
         ranked = sorted(ranked, key=_score, reverse=True)[:6]
         failures = [0] * len(ranked)

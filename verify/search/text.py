@@ -26,13 +26,10 @@ def _one(lemma: LemmaResult, found: SearchResult) -> str:
 
 
 def _figures(lemma: LemmaResult, found: SearchResult) -> list[tuple[str, str]]:
-    if found.best_ratio is None:
+    if not found.best_ratio:
         return [("min slack", "" if lemma.min_slack is None else f"{lemma.min_slack:.6g}")]
-    stated = f", in place of {lemma.constant:.6g}" if lemma.constant is not None else ""
-    return [
-        ("best ratio", f"{found.best_ratio:.6g}"),
-        ("constant", f"{found.best_constant:.6g} would do{stated}"),
-    ]
+    constant = f"{found.best_constant:.6g} at best, where {lemma.constant or 1:.6g} is stated"
+    return [("best ratio", f"{found.best_ratio:.6g}"), ("constant", constant)]
 
 
 def sweep_tables(results: Results) -> str:

@@ -7,19 +7,23 @@ from verify.campaign.attack import Attempt
 from verify.campaign.domains import numbers
 from verify.claims.inputs import EmptyRangeError
 from verify.claims.terms import Term
+from verify.search.budget import Budget
 from verify.search.inputs import InputSearch
 
+_EVALUATIONS = 12_000
 _ROUNDS = 12
 _CLOSE = 1e-4  # a search just beyond a threshold is this far from it, relatively
 
 
 def thresholds(search: InputSearch, failing: Attempt) -> list[str]:
-    """One sentence for each end of a range that the violations do not reach."""
-    found = []
-    for name, key in numbers(search.domain).items():
-        low, high, _ = search.domain.extent(key, failing.point)
-        for end, reach, beyond in ((high, "up to", "above"), (low, "down to", "below")):
-            with search.budget.phase(0.1):
+    """One sentence for each end of a range that the violations do not reach. Real numbers come first."""
+    found: list[str] = []
+    domain, seconds = search.domain, search.budget.seconds
+    search = InputSearch(search.examiner, Budget(_EVALUATIONS, 0.6 * seconds, search.budget.show))
+    with search.budget.phase(1):
+        for name, key in sorted(numbers(domain).items(), key=lambda pair: domain.ranges[pair[1]].whole):
+            low, high, _ = domain.extent(key, failing.point)
+            for end, reach, beyond in ((high, "up to", "above"), (low, "down to", "below")):
                 if (value := _Frontier(search, key, failing).towards(end)) is not None:
                     found.append(
                         f"it fails {reach} {name} = {value:.6g}, and no violation was found {beyond}"

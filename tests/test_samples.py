@@ -1,0 +1,67 @@
+"""Samples and stopping times have the laws that they claim."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import verify as v
+from verify.campaign.attack import Examiner
+from verify.claims.evaluate import evaluate
+
+
+def failure_rate(lemma):
+    domain = lemma.domains[0]
+    found = Examiner(lemma, domain, 0).confirm(domain.fitted({}))
+    failed = found.reading.failed_trials
+    return failed.mean(), 4 * math.sqrt(0.25 / len(failed))
+
+
+def test_the_tail_of_a_sum_of_flips():
+    X = v.flips(0.3, episode=20)
+    rate, error = failure_rate(v.Lemma("tail", v.sum_over(X, "episode") <= 7, fails_at_most=0.1))
+    assert rate == pytest.approx(binom.sf(7, 20, 0.3), abs=error)
+
+
+def test_a_stopping_time_stops_at_the_first_failure():
+    """By reflection, a fair walk of 21 steps reaches 4 with twice the chance that it ends above 4."""
+    X, N = v.flips(0.5, episode=21), v.stopping_time(21)
+    rate, error = failure_rate(v.Lemma("walk", 2 * v.running_sum(X) - N <= 3, fails_at_most=0.1))
+    assert rate == pytest.approx(2 * binom.sf(12, 21, 0.5), abs=error)
+
+
+def test_a_draw_may_depend_on_earlier_ones():
+    """In Polya's urn, the number of red draws among nine is uniform."""
+
+    @v.adapted(episode=9)
+    def red(rng, past):
+        return rng.random(len(past)) < (1 + past.sum(axis=1)) / (2 + past.shape[1])
+
+    rate, error = failure_rate(v.Lemma("urn", v.sum_over(red, "episode") <= 6, fails_at_most=0.1))
+    assert rate == pytest.approx(0.3, abs=error)
+
+
+def test_stopped_and_frequencies():
+    x, p = v.real(0, 9, episode=4), v.distributions(outcome=4)
+    point = {x: np.array([1.0, 3, 1, 2]), p: np.full(4, 0.25)}
+    assert evaluate(v.stopped(v.running_sum(x), x >= 2), point) == 4
+    assert evaluate(v.stopped(v.running_sum(x), x >= 9), point) == 7
+    assert evaluate(v.frequencies(x, p), point).tolist() == [0, 0.5, 0.25, 0.25]
+
+
+def test_a_claim_on_an_event_is_judged_trial_by_trial():
+    total = v.running_sum(v.flips(0.5, episode=10))
+    event = v.Lemma("few", total <= 5, fails_at_most=0.5)
+    true, false = v.Lemma("true", total <= 5.5, given=event), v.Lemma("false", total <= 4, given=event)
+    results = v.run(true, false, profile="quick", jobs=1)
+    assert (results["true"].verdict, results["false"].verdict) == ("held", "violated")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tight_claim_is_no_false_alarm_however_many_points_are_tried(seed):
+    delta = v.real(0.05, 0.5)
+    lemma = v.Lemma("tight", v.flips(delta, episode=1) <= 0.5, fails_at_most=delta)
+    found = v.run(lemma, profile="quick", seed=seed, jobs=1)["tight"]
+    assert found.verdict == "held"
+    assert found.failed_runs > 0

@@ -1,0 +1,130 @@
+"""The search finds what it should. The budgets are a small part of the default, and are counted, not timed."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import verify as v
+from verify.campaign.catalogue import Entry
+from verify.cli import main
+from verify.results import Results, Settings
+from verify.search.campaign import search
+from verify.search.request import Request
+
+GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
+NAMES = ["harmonic", "counting", "potential", "l1", "stopping"]
+
+
+def searched(what, evaluations=600, set=(), drop=(), **settings):
+    entries = [Entry(what, named=True)] if isinstance(what, v.Lemma) else None
+    chosen = Settings(select=[] if entries else [str(what)], **settings)
+    results = search(chosen, Request(set, drop, False, evaluations, seconds=3600), entries=entries)
+    return results.lemmas[0], results.searches[0]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_gallery(name):
+    false, found = searched(GALLERY / f"{name}_false.py", 3000)
+    assert false.verdict == "violated"
+    assert (
+        false.violation.certificate.startswith("certified") or "fresh samples" in false.violation.certificate
+    )
+    assert set(found.witnesses) == {"smallest", "worst"}
+    true, found = searched(GALLERY / f"{name}_true.py", 150)
+    assert true.verdict == "held"
+    assert 0 < found.best_ratio <= 1
+
+
+ROUND_ROBIN = 6 * sum(i**-0.5 for i in range(1, 11)) / (2 * math.sqrt(6 * 60))
+
+
+@pytest.mark.parametrize(
+    ("id", "sizes", "supremum"),
+    [
+        ("episode-decomposition", "S=3 A=2 H=3", 1),
+        ("counting-bound", "S=3 A=2 K=60", ROUND_ROBIN),
+        ("elliptical-potential", "d=1 K=3 ridge=1", (1 + 1 / 2 + 1 / 3) / (2 * math.log(4))),
+        ("eluder-conversion-termwise", "K=20 M=1 beta=1 C=1", 1),
+        ("coverability-potential-harmonic", "K=20", 1),
+    ],
+)
+def test_known_suprema_are_reached_without_the_examples(id, sizes, supremum):
+    result, found = searched(id, 3000 if id == "episode-decomposition" else 600, sizes.split())
+    assert result.verdict == "held"
+    assert 0.98 * supremum <= found.best_ratio <= supremum * (1 + 1e-9)
+
+
+def test_the_threshold_of_a_dropped_hypothesis():
+    result, found = searched("elliptical-potential", drop=["ridge >= 1"])
+    assert result.verdict == "violated"
+    assert found.thresholds == ["it fails up to ridge = 0.397953, and no violation was found above"]
+
+
+def test_a_threshold_that_moves_with_another_input():
+    a, b = v.real(0, 3), v.real(0, 3)
+    _, found = searched(v.Lemma("disc", 1 <= (a - 1) ** 2 + (b - a) ** 2 + 0.75))
+    assert [float(x.split(" a = ")[1].split(",")[0]) for x in found.thresholds[:2]] == pytest.approx(
+        [1.5, 0.5], 2e-3
+    )
+
+
+def test_the_best_constant_and_its_growth():
+    n = v.integer(1, 6)
+    x = v.vectors(dim=n)
+    _, found = searched(v.Lemma("norms", v.l1_norm(x) <= 3 * v.norm(x)), 1500)
+    assert found.best_constant == pytest.approx(math.sqrt(6), 1e-3)
+    assert found.growth[0].ratios == pytest.approx(np.sqrt(found.growth[0].values) / 3, 1e-3)
+
+
+def test_an_optimiser_finds_what_draws_miss():
+    centre = np.random.default_rng(0).uniform(-0.8, 0.8, (4, 4))
+    M = v.real(-1, 1, row=4, column=4)
+
+    @v.quantity
+    def distance(M=M):
+        return np.linalg.norm(M - centre)
+
+    assert searched(v.Lemma("far", 0.01 <= distance), 5000)[0].verdict == "violated"
+
+
+def test_the_search_does_not_chase_rounding():
+    H = v.integer(1, 10**12)
+    result, found = searched(v.Lemma("growth", (1 + 1 / H) ** H <= v.e))
+    assert (result.verdict, result.violations) == ("held", 0)
+    assert found.best_ratio < 1
+
+
+def test_a_probability_claim_on_runs_is_confirmed_on_fresh_ones():
+    result, _ = searched("optimism", 1500, ["K=200"], algorithm="ucbvi:bonus_scale=0.01")
+    assert result.verdict == "violated"
+    assert result.runs >= 30
+
+
+def test_the_command_writes_the_results(tmp_path):
+    words = ["search", str(GALLERY / "harmonic_true.py"), "--evaluations", "200", "--out", str(tmp_path)]
+    found = CliRunner().invoke(main, words)
+    assert found.exit_code == 0
+    assert "survived the search" in found.output
+    assert Results.load(tmp_path / "results.json").searches[0].tightest == "t=1"
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--set=ridg=1", "Did you mean 'ridge'"),
+        ("--set=ridge=2:1", "LOW:HIGH"),
+        ("--set=d=0.5", "is empty"),
+        ("--set=ridge=0.2", "impossible"),
+        ("--drop=beta", "1 <= ridge"),
+        ("--seconds=0", "budget"),
+    ],
+)
+def test_bad_options(option, message, tmp_path):
+    found = CliRunner().invoke(
+        main, ["search", "elliptical-potential", option, "--evaluations=50", f"--out={tmp_path}"]
+    )
+    assert found.exit_code == 2
+    assert message in found.output
