@@ -1,4 +1,4 @@
-"""lemmacheck's pytest plugin. It imports `verify` only once it meets a lemma, so other runs stay as they are."""
+"""lemmacheck's pytest plugin. It imports `verify` only once it meets a lemma, so other runs are as before."""
 
 import ast
 import re
@@ -38,12 +38,16 @@ def _is_ours(folder: Path) -> bool:
 
 
 def _states_lemma(code: bytes) -> bool:
-    """Whether a variable at the top of a file is made with `Lemma`. A syntax error is left for loading to report."""
+    """Whether a variable at the top of a file is made with `Lemma`. Loading reports any syntax error."""
     try:
-        values = [x.value for x in ast.parse(code).body if isinstance(x, ast.Assign | ast.AnnAssign) and x.value]
+        values = [
+            x.value for x in ast.parse(code).body if isinstance(x, ast.Assign | ast.AnnAssign) and x.value
+        ]
     except (SyntaxError, ValueError):
         return True
-    return any(getattr(x, "id", getattr(x, "attr", "")) == "Lemma" for value in values for x in ast.walk(value))
+    return any(
+        getattr(x, "id", getattr(x, "attr", "")) == "Lemma" for value in values for x in ast.walk(value)
+    )
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -69,6 +69,7 @@ VACUOUS = lemma(slack=np.nan * ONES, verdict="vacuous")
         (results(family="optimistic"), True, []),
         (results(regret=ONES[1:]), False, ["error"]),
         (Results(), False, ["lost"]),
+        (Results(lemmas=[lemma(verdict="skipped")]), False, ["lost"]),
     ],
 )
 def test_each_change_gets_its_finding(after, passed, found):

@@ -35,7 +35,8 @@ def test_the_default_instances_show_both_failures_of_ucbvi(verify_command):
 
 @needs_rlberry
 def test_the_gamble_alone_refutes_optimism(verify_command):
-    words = ("--algorithm", "rlberry:ucbvi", "--mdp", "gamble:H=20", "--episodes", 300, "--runs", 80)
+    """Its rewards span 0 to 1, so the cap is right, and only the bonus is at fault."""
+    words = ("--algorithm", "rlberry:ucbvi", "--mdp", "gamble:H=20,A=1", "--episodes", 80, "--runs", 60)
     assert verify_command("run", "optimism", *words).exit_code == 1
 
 

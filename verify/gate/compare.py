@@ -103,11 +103,11 @@ def _owed(baseline: Baseline, results: Results, partners: Sequence[Campaign]) ->
     present = {lemma.id for lemma in results.lemmas}
     # With an algorithm named, a lemma's inputs and pinned runs are not checked.
     alike = (baseline.settings.algorithm is None) == (results.settings.algorithm is None)
-    return [
-        id
-        for id, was in baseline.verdicts.items()
-        if id in here or (was in LIVE and (id not in present or (alike and id not in on_runs)))
-    ]
+
+    def elsewhere(id: str) -> bool:
+        return id not in present or (not partners if id in on_runs else alike)
+
+    return [id for id, was in baseline.verdicts.items() if id in here or (was in LIVE and elsewhere(id))]
 
 
 def _losses(baseline: Baseline, results: Results, owed: Sequence[str]) -> Iterator[Finding]:

@@ -20,6 +20,8 @@ _SHORT = [
     Batch("deterministic:S=4,A=2,H=3", 500),
     Batch("random:S=5,A=2,H=4", 500, 2),
 ]
+# With no other action to fall back on, a bonus that is too small shows within a few episodes.
+_BARE_GAMBLE = Batch("gamble:H=20,A=1", 80, 12)
 
 SUITE = Suite(
     agent="verify.algorithms.ucbvi:UCBVI",
@@ -61,12 +63,14 @@ SUITE = Suite(
     plain={
         "quick": [
             *_SHORT,
+            _BARE_GAMBLE,
             Batch("gamble:H=2", 800, 12),
             Batch("random:S=2,A=2,H=2", 3_000, 3),
             Batch("deterministic:S=2,A=2,H=2", 5_000),
         ],
         "standard": [
             *_SHORT,
+            _BARE_GAMBLE,
             Batch("gamble:H=2", 2_000, 16),
             Batch("random:S=2,A=3,H=2", 4_000, 12),
             Batch("random:S=3,A=2,H=3", 15_000),
@@ -75,6 +79,7 @@ SUITE = Suite(
         ],
         "deep": [
             *_SHORT,
+            _BARE_GAMBLE,
             Batch("gamble:H=3", 30_000, 12),
             Batch("random:S=2,A=3,H=2", 40_000, 24),
             Batch("random:S=3,A=2,H=3", 500_000, 2),
