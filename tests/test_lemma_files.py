@@ -15,7 +15,7 @@ MISTAKES = {
     "is not defined": "x = real(0, 1); claim = Lemma('a', y <= x)",
     "Did you mean 'x'": "x = real(0, 1)\n@quantity\ndef f(xx): return xx\nclaim = Lemma('a', f <= x)",
     "belongs to a run": "from verify.quantities import H\nx = real(0, 1); claim = Lemma('a', x <= H)",
-    "has length 3 elsewhere": "x, y = real(0, 1, episode=3), real(0, 1, episode=4); claim = Lemma('a', x <= y)",
+    "has length 3 elsewhere": "x, y = real(0, 1, i=3), real(0, 1, i=4); claim = Lemma('a', x <= y)",
     "declares the axes": "x = real(0, 1, i=3)\n@quantity\ndef f(x): return x\nclaim = Lemma('a', f <= 1)",
     "Name one of its axes": "x = real(0, 1, i=3); claim = Lemma('a', sum_over(x, 'j') <= 3)",
     "2 < x is impossible": "x = real(0, 1); claim = Lemma('a', x <= 1, where=x > 2)",

@@ -1,4 +1,4 @@
-"""The search finds what it should. The budgets are a small part of the default, and are counted, not timed."""
+"""The search finds what it should. Its budgets here are small, and are counted, not timed."""
 
 import math
 from pathlib import Path

@@ -53,7 +53,7 @@ def _order(shape: tuple[int, ...], symbols: int, rng: Generator) -> Ints:
     """Indices below `symbols` along the first axis: constant, in turn, in blocks, or with one exception."""
     length = shape[0] if shape else 1
     t, symbols = np.arange(length), min(symbols, 2**31)
-    used = int(rng.choice([symbols, symbols, rng.integers(symbols) + 1]))
+    used = symbols if rng.integers(3) else int(rng.integers(symbols)) + 1
     patterns = (
         0 * t,
         t % used,
@@ -99,7 +99,7 @@ def _directions(variable: Variable, extent: Extent, rng: Generator) -> Array:
     if choice < 3 or size > 1000:
         return np.broadcast_to(1 / size if variable.kind == "simplex" else size**-0.5, (size, size))
     rows = drawn(variable, Extent(0, 1, (size, size)), rng)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True) if variable.kind == "ball" else rows
+    return np.asarray(rows / np.linalg.norm(rows, 2 if variable.kind == "ball" else 1, axis=1, keepdims=True))
 
 
 def corners(domain: Inputs, rng: Generator, most: int) -> Iterator[Point]:

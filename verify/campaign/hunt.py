@@ -94,7 +94,8 @@ def explore(attempt: Callable[[Any], None], strategy: Any, seed: int, examples: 
     with tempfile.TemporaryDirectory(prefix="lemmacheck-") as home:
         configuration.set_hypothesis_home_dir(home)
         try:
-            test: Any = hypothesis.given(strategy)(lambda value: attempt(value))
+            given: Any = hypothesis.given(strategy)
+            test = given(lambda value: attempt(value))
             hypothesis.seed(seed)(options(test))()
         except Failed:
             pass

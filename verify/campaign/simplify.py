@@ -125,7 +125,7 @@ class _Shrinker:
         for key, variable in self.domain.ranges.items():
             for axis, size in enumerate(variable.shape):
                 if size is length:
-                    changes[key] = np.delete(changes.get(key, self.best.point[key]), member, axis)
+                    changes[key] = np.delete((self.best.point | changes)[key], member, axis)
         return changes
 
 

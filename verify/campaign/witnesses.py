@@ -15,8 +15,10 @@ from pydantic import Field
 from verify.campaign.cases import Case
 from verify.campaign.catalogue import Entry
 from verify.campaign.describe import describe
+from verify.campaign.play import instance_of
 from verify.claims.inputs import Inputs, Point
 from verify.claims.terms import Term
+from verify.errors import InputError
 from verify.results import LemmaResult, Sighting
 from verify.storage import Record, read_record, write_text
 
@@ -149,7 +151,16 @@ def stored_runs(pattern: Case, out: Path | None) -> list[Case]:
             length = min(run.episodes, witness.at.get("episode", 0) + 1)
             case = replace(pattern, mdp=run.mdp, episodes=run.episodes, seed=run.seed, stop_after=length)
             found[f"{run.model_dump_json()} {length}"] = replace(case, label="a stored witness")
-    return list(found.values())
+    return [case for case in found.values() if _playable(case)]
+
+
+def _playable(case: Case) -> bool:
+    """The agent may have changed its family since."""
+    try:
+        instance_of(case)
+    except InputError:
+        return False
+    return True
 
 
 def _generated(mdp: str) -> bool:

@@ -32,7 +32,8 @@ def exact(value: Any) -> Number:
     return fmpq(value.numerator, value.denominator) if isinstance(value, Fraction) else fmpq(int(value))
 
 
-def each(function: Callable[..., Any], arity: int) -> np.ufunc:
+def each(function: Callable[..., Any], arity: int) -> Any:
+    """`function` as a ufunc on arrays of objects."""
     return np.frompyfunc(function, arity, 1)
 
 

@@ -24,8 +24,8 @@ from verify.errors import InputError
 class Noise(NamedTuple):
     """The randomness of a lemma about samples: this many independent trials, from this seed."""
 
-    seed: int = 0
-    trials: int = 1
+    seed: int
+    trials: int
 
 
 @dataclass
@@ -138,15 +138,15 @@ class Probe:
             return None
         return lambda block: Pass(program, [slot])(block)[0]
 
-    def block(self, point: Point, noise: Noise = Noise()) -> dict[Any, Any]:  # noqa: B008
+    def block(self, point: Point, noise: Noise | None = None) -> dict[Any, Any]:
         block: dict[Any, Any] = dict(point)
         if (key := self._sequence) is not None and np.ndim(point[key]) == len(key.layout or ()):
             block["k"] = np.arange(np.shape(point[key])[(key.layout or ()).index("episode")])
-        if self.sampled:
+        if self.sampled and noise is not None:
             block |= {"rng": np.random.default_rng(noise.seed), "trials": noise.trials}
         return block
 
-    def read(self, point: Point, noise: Noise = Noise()) -> Reading:  # noqa: B008
+    def read(self, point: Point, noise: Noise | None = None) -> Reading:
         if self.missing:
             return Reading(skipped=f"nothing supplies {self.missing[0]}")
         block = self.block(point, noise)
@@ -190,7 +190,7 @@ class Probe:
             )
         return [min(1.0, float(value)) for value in values]
 
-    def _on_events(self, reading: Reading, point: Point, noise: Noise) -> Reading:
+    def _on_events(self, reading: Reading, point: Point, noise: Noise | None) -> Reading:
         """A sure claim applies only for as long as its events have held, in each trial on its own."""
         events = [probe.read(point, noise) for probe in self._events]
         if self.lemma.fails_at_most is not None:

@@ -49,7 +49,7 @@ def _shape(trials: int, length: float) -> tuple[int, int]:
 def _flip(rng: Generator, trials: int, length: int, p: Any) -> Array:
     if not np.all((p >= 0) & (p <= 1)):
         raise InputError("flips takes a probability. Give it a range from 0 to 1.")
-    return (rng.random(_shape(trials, length)) < p).astype(np.float64)
+    return np.asarray(rng.random(_shape(trials, length)) < p, dtype=np.float64)
 
 
 def flips(p: Operand, *, episode: Operand, symbol: str = "") -> Term:

@@ -86,12 +86,12 @@ def _leverage(memory: SimpleNamespace, x: Array, ridge: float, along: int, at: i
         solved = np.linalg.solve(_designs(memory, x, ridge)[:-1], x[..., None])[..., 0]
     except np.linalg.LinAlgError:
         solved = np.full(x.shape, np.nan)
-    return np.moveaxis((x * solved).sum(axis=-1), 0, along)
+    return np.moveaxis(np.asarray((x * solved).sum(axis=-1)), 0, along)
 
 
 def _log_det(memory: SimpleNamespace, x: Array, ridge: float, along: int, at: int) -> Array:
     designs = _designs(memory, np.moveaxis(x, (along, at), (0, -1)), ridge)
-    return np.moveaxis(np.linalg.slogdet(designs[1:]).logabsdet, 0, along)
+    return np.moveaxis(np.asarray(np.linalg.slogdet(designs[1:]).logabsdet), 0, along)
 
 
 def _of_design(op: Op, x: Term, ridge: Operand, axis: str | None) -> Term:

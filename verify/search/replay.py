@@ -64,7 +64,7 @@ def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
     for domain in candidates:
         if (point := witness.point(domain)) is not None:
             examiner, examined = Examiner(entry.lemma, domain, seed=0), points.Examined()
-            noise = witness.samples and Noise(witness.samples.seed, witness.samples.trials)
+            noise = Noise(**witness.samples.model_dump()) if witness.samples else None
             examined.record(entry, examiner, [examiner.attempt(point, noise, every_check=entry.lemma.prove)])
             trial = Trial(entry, examined.observed, 1) if entry.lemma.fails_at_most is not None else None
             result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
