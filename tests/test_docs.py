@@ -1,7 +1,7 @@
 """The commands and snippets of the manual work as they are printed.
 
-A page's `sh` and `python` blocks run in order in an empty folder. A Python block that starts with `# file: NAME` is
-saved under that name. A command that ends in `# exits N` must exit so. Other blocks are only shown.
+A page's `sh` and `python` blocks run in order in an empty folder. A Python block that starts with
+`# file: NAME` is saved under that name. A command that ends in `# exits N` must exit so.
 """
 
 import os

@@ -134,7 +134,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(project, tmp
 
 def test_a_file_runs_where_it_does_not_exist(project):
     """As on another machine, which gets the text of the agent and of the modules beside it."""
-    send = "import pickle; from verify.campaign.subject import Subject as S; print(pickle.dumps(S.of('agent.py:Agent')).hex())"
+    send = "import pickle; from verify.campaign.subject import Subject as S;"
+    send += "print(pickle.dumps(S.of('agent.py:Agent')).hex())"
     sent = subprocess.check_output([sys.executable, "-c", send], text=True)
     project.rename(project.with_name("gone"))
     use = "import pickle; print(pickle.loads(bytes.fromhex(input())).family)"

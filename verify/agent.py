@@ -61,8 +61,9 @@ class Compiled:
 
     A subclass sets `state`, a NamedTuple of arrays and numbers, and `exposed`, a Plan whose arrays are
     C-contiguous parts of that state: `policy` as int32 and all others, extras too, as float64.
-    `plan_kernel(state)` brings them up to date in place, and `observe_kernel(state, states, actions, rewards)`
-    takes in one episode. A subclass that overrides `plan` or `observe` is played as any plain agent is.
+    `plan_kernel(state)` brings them up to date in place, and
+    `observe_kernel(state, states, actions, rewards)` takes in one episode. A subclass that overrides `plan`
+    or `observe` is played as any plain agent is.
     """
 
     family: ClassVar[str]

@@ -141,7 +141,7 @@ class Instance:
 
     @property
     def degenerate(self) -> bool:
-        return min(self.mdp.r.shape) == 1
+        return 1 in self.mdp.r.shape
 
 
 @inline
@@ -196,7 +196,7 @@ def copy(source: Array, target: Array) -> None:
 
 @kernel
 def _values(rows: Rows, r: Floats, policies: Array, V: Floats, moved: Array) -> None:
-    """`moved[k]` says whether policy k has differed from the one before it, from the last stage back to this one."""
+    """`moved[k]` says whether policy k differs from the one before it, at this stage or a later one."""
     H, S, A = r.shape
     for first in range(0, len(policies), TILE):
         for h in range(H - 1, -1, -1):
@@ -230,7 +230,7 @@ def _push(rows: Rows, h: int, A: int, rule: Array, here: Floats, following: Floa
 
 @kernel
 def _occupancy(rows: Rows, A: int, policies: Array, d: Floats, moved: Array) -> None:
-    """`moved[k]` says whether policy k has differed from the one before it, from the first stage to this one."""
+    """`moved[k]` says whether policy k differs from the one before it, at this stage or an earlier one."""
     for first in range(0, len(policies), TILE):
         for h in range(policies.shape[1] - 1):
             for k in range(np.uint64(first), np.uint64(min(first + TILE, len(policies)))):

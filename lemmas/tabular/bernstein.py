@@ -20,7 +20,7 @@ leading = 2 * sqrt(p * L2 / (n + 1))
 
 
 def failure_with(root: float, linear: float) -> Term:
-    """The exact chance that any entry of any row, each with two next states, ever exceeds its radius."""
+    """S^2 AH times the exact chance that one entry of a row ever exceeds its radius."""
 
     @quantity(r"\Pr\left[\exists n \le K: \hat{P}_n(s') - P(s') > \mathrm{radius}\right]")
     def entry_failure(bias: float, K: int, L2: float) -> float:

@@ -51,7 +51,7 @@ policy_bellman = step(
 one_stage = step(
     "one-stage-decomposition",
     Delta <= played(bonus) + model_error + played(P(Delta)),
-    title="The overestimate at one stage is at most its bonus, its model error and the overestimate at the next",
+    title="A stage's overestimate is at most its bonus, its model error and the next overestimate",
     trivial=H - h,
     rests_on=[greedy_backup, policy_bellman],
     wrong=Wrong("no model error", statement=Delta <= played(bonus) + played(P(Delta))),
@@ -65,8 +65,8 @@ decomposition = on_runs(
         at_start(Delta) <= expected_cost,
         at_start(Delta) == sum_stages(visited(bonus + model_error - clipped) + xi),
     ],
-    title="An episode's overestimate is at most its expected bonuses and model errors; on its path, it equals "
-    "them less the clips, plus noise",
+    title="An episode's overestimate is at most its expected bonuses and model errors",
+    note="Along the path it equals the bonuses and model errors, less the clips, plus a martingale.",
     headline=True,
     trivial=H,
     rests_on=[one_stage],

@@ -32,7 +32,7 @@ growth = Lemma(
 recursion = on_events(
     "gap-recursion",
     G <= played(cost + (1 + 1 / H) * P(G)),
-    title="The excess over V* is at most two bonuses, a correction and 1 + 1/H times the excess at the next stage",
+    title="The excess over V* is at most two bonuses, a correction and 1 + 1/H times the next excess",
     source="Lecture 11, Lemma 11",
     trivial=H - h,
     rests_on=[greedy_backup, self_bounding],
@@ -60,7 +60,7 @@ policy_recursion = step(
     title="The excess over the policy's own values meets the same recursion",
     trivial=H - h,
     rests_on=[recursion],
-    note="The text goes from Lemma 11 straight to Lemma 12, but the excess over V* does not bound the regret.",
+    note="The text uses Lemma 11 here, but the excess over V* does not bound the regret.",
     wrong=Wrong("the excess over V* at the start, as a bound on regret", statement=gap <= at_start(G)),
 )
 

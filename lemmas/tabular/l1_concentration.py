@@ -46,7 +46,7 @@ def tail_beyond(factor: float) -> Term:
 fixed_n = step(
     "l1-fixed-n",
     tail_beyond(2) <= level,
-    title="For one sample size, the exact tail beyond the radius is at most delta', where delta' is at most 1/2",
+    title="For one sample size, the tail beyond the radius is at most delta', for delta' up to 1/2",
     wrong=Wrong("a quarter of the radius", statement=tail_beyond(0.5) <= level),
 )
 
@@ -57,7 +57,7 @@ fixed_n_printed = Lemma(
     source="Lecture 11, Lemma 4",
     over=Inputs(examples=[{row: np.array([0.5, 0.5]), draws: 1, level: 0.9}], label="one fair flip"),
     repaired_by=fixed_n,
-    note="An edge case: one flip is always at distance 1, and the radius is 0.918. The proof uses delta' < 1/2.",
+    note="An edge case: one flip is at distance 1, and the radius is 0.918. The proof has delta' < 1/2.",
 )
 
 any_S = integer(1, np.inf, symbol="S")
@@ -136,7 +136,7 @@ two_states = Inputs(
 
 
 def failure_at(radius: Any, symbol: str) -> Term:
-    """The exact chance that one of the SAH cells, each with two next states, ever errs by `radius / sqrt(n)`."""
+    """SAH times the exact chance that a cell with two next states ever errs by `radius / sqrt(n)`."""
 
     @quantity(rf"\Pr\left[\exists n \le K: {symbol}\right]")
     def cell_failure(bias: float, K: int, radius: float = radius) -> float:

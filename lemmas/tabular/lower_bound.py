@@ -17,7 +17,7 @@ edge = real(0, 1 / 4, symbol=r"\varepsilon")
 
 @quantity(r"\min_{\mathrm{alg}} \frac{1}{M} \sum_i \mathbb{E}_i R_K / g")
 def least_regret(M: int, K: int, eps: float) -> float:
-    """The mean regret of the best of all algorithms, by backward induction over the wins and losses so far."""
+    """The mean regret of the best of all algorithms, by backward induction over wins and losses."""
 
     @cache
     def to_come(record: tuple[tuple[int, int], ...], left: int) -> float:

@@ -30,7 +30,7 @@ factor = 4 + 4 * sqrt(2)
 sample_complexity = Lemma(
     "sample-complexity",
     factor * sqrt(size / episodes) + eps / 2 <= eps,
-    title="With delta = eps / (2H), Theorem 3 makes the mean gap eps after 373.02 H^4 S^2 A L / eps^2 episodes",
+    title="With delta = eps / (2H), the mean gap is eps after 373.02 H^4 S^2 A L / eps^2 episodes",
     source=SOURCE,
     part_of="online-to-batch",
     where=episodes >= 4 * factor**2 * size / eps**2,

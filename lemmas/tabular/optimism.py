@@ -54,7 +54,7 @@ dominance = step(
 induction = step(
     "optimism-induction",
     chain(Q_star, r + empirical(V_star) + radius, r + empirical(V_hat) + radius, Q_hat),
-    title="Where the bonus is not clipped, Q is at least Q*: by Lemma 5, the next stage and the bonus in turn",
+    title="Where the bonus is not clipped, Q is at least Q*: by Lemma 5, induction and the bonus in turn",
     over=ucbvi_runs,
     where=(N >= 1) & (radius <= bonus),
     trivial=H - h,

@@ -63,7 +63,7 @@ failure_budget = step(
     over=(),
     assumes=(),
     prove=True,
-    note="The three printed events would spend 2 delta, and halving delta would change the algorithm's own L.",
+    note="The three printed events would spend 2 delta, and halving delta would change the bonus.",
     wrong=Wrong("Lemma 4's share as well", statement=level + entries / (2 * entries / level) <= level),
 )
 

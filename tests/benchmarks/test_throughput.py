@@ -26,8 +26,8 @@ ROUNDS = 3
 
 def case_of(algorithm, mdp, episodes, ids):
     subject = Subject.of(algorithm)
-    entries = [entry for entry in plan(select(ids), Settings(), subject, mdp).cases[0].entries]
-    return Case(subject, mdp, episodes, 0.05, 0, tuple(entries))
+    entries = plan(select(ids), Settings(), subject, mdp).cases[0].entries
+    return Case(subject, mdp, episodes, 0.05, 0, entries)
 
 
 def checked(case, skip=0.0):

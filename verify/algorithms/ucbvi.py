@@ -16,9 +16,9 @@ _KEPT, _EXPOSED = 2**16, 2**12  # the most entries of a model that is kept whole
 class State(NamedTuple):
     """Tables of cells are flat: (h, s, a) is number (h * S + s) * A + a.
 
-    A small model is kept whole. In a large one, a cell lists its successors in `seen` and `hits` until they are
-    full, and then uses its row of `dense`. The operating system backs only the rows that are used with memory,
-    so a sparse model costs what its non-zeros do.
+    A small model is kept whole. In a large one, a cell lists its successors in `seen` and `hits` until
+    they are full, and then uses its row of `dense`. The operating system backs only the rows that are used
+    with memory, so a sparse model costs what its non-zeros do.
     """
 
     r: Floats

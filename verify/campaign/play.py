@@ -125,9 +125,9 @@ def _unavailable(case: Case, supplied: tuple[str, ...], name: str) -> str:
     declared = {x.name for x in written if isinstance(x, Quantity) and x.function is None}
     if own and len(own) == len(case.entries) and name not in {*PLAN_AXES, *declared, *supplied}:
         raise InputError(
-            f"{own[0].address}: a quantity asks for '{name}', which is no quantity and which {case.subject.base} "
-            f"does not expose.{nearest(name, [*LIBRARY, *supplied])} Rename the parameter, import the quantity, "
-            "or run an agent that has it in `Plan.extras`."
+            f"{own[0].address}: a quantity asks for '{name}', which is no quantity and which "
+            f"{case.subject.base} does not expose.{nearest(name, [*LIBRARY, *supplied])} Rename the "
+            "parameter, import the quantity, or run an agent that has it in `Plan.extras`."
         )
     return f"the agent does not expose `{name}`"
 

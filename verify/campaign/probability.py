@@ -1,7 +1,7 @@
 """Judges claims that hold with probability 1 - delta, and asks for the further runs that this takes.
 
-A claim is tested on all its runs together and on each group, before and after any top-up, and then on fresh runs
-of the instances that failed most. Every one of these tests gets an equal share of the false-alarm budget.
+A claim is tested on all its runs together and on each group, before and after any top-up, and then on
+fresh runs of the instances that failed most. Each test gets an equal share of the false-alarm budget.
 """
 
 import math
@@ -81,7 +81,7 @@ class Trial:
         return max(0, min(statistics.runs_to_reject(x.allowed, self.level) - x.runs for x in samples))
 
     def top_up(self) -> list[Case]:
-        """Repeats of the run that was live first, where there were too few to reject even if all had failed."""
+        """Repeats of the run that was live first, where there were too few runs to reject the claim."""
         live = [
             (seen.count(tally.FIRST_LIVE), seen.case)
             for seen in self.observed
@@ -127,7 +127,8 @@ class Trial:
         if telling.failures:
             runs = "fresh runs" if first.case and first.case.fresh else "runs"
             where = first.label if first.case else first.instance
-            note = f"{telling.failures} of {telling.runs} {runs} failed on {where}, where {telling.allowed:.3g} may"
+            note = f"{telling.failures} of {telling.runs} {runs} failed on {where}"
+            note += f", where a share of {telling.allowed:.3g} may"
         return Probability(
             claimed=max(seen.outcome.claimed or 0 for seen in pooled.observed),
             tested=pooled.allowed,

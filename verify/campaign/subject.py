@@ -31,7 +31,9 @@ class Subject:
     home: "type | Source | _Pickled"
     settings: dict[str, Any] = field(default_factory=dict)
     blind: bool = False  # only its policy and V are looked at
-    as_plain: bool = False  # it gets the runs of a plain agent even if it is compiled, to be compared with one
+    as_plain: bool = (
+        False  # it gets the runs of a plain agent even if it is compiled, to be compared with one
+    )
 
     @classmethod
     def of(cls, algorithm: "str | type | Subject") -> "Subject":
@@ -96,7 +98,7 @@ class Subject:
         family = getattr(agent, "family", None)
         if not isinstance(family, str) or family not in FAMILIES:
             raise InputError(
-                f'{self.base}: the class must name the proof that it follows, as in `family = "ucbvi"`; it has '
+                f'{self.base}: the class must name its proof, as in `family = "ucbvi"`; it has '
                 f"{family!r}.{nearest(str(family), FAMILIES)} The families are {', '.join(FAMILIES)}."
             )
         for method in ("plan", "observe"):

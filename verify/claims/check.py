@@ -205,7 +205,7 @@ _EPISODE = Quantity("k", axes="episode")
 
 
 def operands_of(lemma: Lemma, i: int, size: Term) -> tuple[Term, ...]:
-    """What a `Tally` takes for link `i`. Rounding is judged by `size`, that of the operands behind its sides."""
+    """What a `Tally` takes for link `i`. Rounding is judged by `size`, that of its operands."""
     trivial = lemma.trivial if i == 0 else None
     return (
         *lemma.links[i].args,

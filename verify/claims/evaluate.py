@@ -112,7 +112,7 @@ class Program:
     def _real(self, x: Quantity) -> int:
         if x.layout is None:
             raise InputError(f"{x.name} is an @intermediate. Only a @quantity can stand in a statement.")
-        convert = self.arithmetic.get("real", partial(np.asarray, dtype=np.float64))
+        convert: Callable[..., Any] = self.arithmetic.get("real", partial(np.asarray, dtype=np.float64))
         order = [x.layout.index(axis) for axis in x.axes]
         if x.layout == x.axes:
             return self._node("real", convert, self.raw(x))

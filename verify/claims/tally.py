@@ -98,13 +98,13 @@ class Tally:
         if used <= 0 or columns == 0:
             return
         chunk = 1 if trials else min(rows, max(1, _CHUNK // columns))
-        flat: Any = [_flat(i, x, (rows, *inner), chunk, tiles) for i, x in enumerate(operands)]
+        flat = [_flat(i, x, (rows, *inner), chunk, tiles) for i, x in enumerate(operands)]
         moving = sum(1 << i for i in range(6) if i not in tiles)
         masked = not all(x is np.True_ for x in operands[4:])
         state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum
         ends = grid(self.episodes)
-        layout = moving, masked, first, used, columns, chunk, ends
-        changed = _scan(*(*flat, self.identity, rtol, *layout, *state))
+        arguments: Any = *flat, self.identity, rtol, moving, masked, first, used, columns, chunk, ends, *state
+        changed = _scan(*arguments)
         for mark in range(4):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
@@ -168,7 +168,7 @@ def _judge(c: _Checks, i: int) -> tuple[bool, bool, float, float]:
 
 @kernel
 def _screen(c: _Checks, masked: bool, least: float, top: float) -> tuple[int, int, float, bool]:
-    """A chunk's checks, live checks and summed slack, and whether any check may fail or beat `least` or `top`."""
+    """A chunk's checks, live checks and summed slack, and whether any may fail or set a record."""
     checks, lives, total, notable = 0, 0, 0.0, 0
     for i in range(len(c.lhs)):
         a, b = c.lhs[i], c.rhs[i]

@@ -1,4 +1,4 @@
-"""The `verify` command. Each module here with a `command` is a subcommand, and imports the engine only when run."""
+"""The `verify` command. A module here with a `command` is a subcommand. It imports the engine when run."""
 
 import pkgutil
 import sys

@@ -50,7 +50,7 @@ out = click.option(
 algorithm = click.option(
     "--algorithm",
     metavar="A",
-    help="A built-in (ucbvi, or ucbvi:bonus_scale=0.1), file.py:Class, package.module:Class or rlberry:ucbvi.",
+    help="ucbvi, ucbvi:bonus_scale=0.1 or another built-in; file.py:Class; module:Class; rlberry:ucbvi.",
 )
 mdp = click.option(
     "--mdp", metavar="M", help="random:S=5,A=2,H=5, gym:FrozenLake-v1,H=20, or a .npz or .json file."

@@ -20,7 +20,7 @@ CELL_AXES = ("episode", "stage", "state", "action")
 
 
 class Cells(NamedTuple):
-    """For each episode and stage, a list of cells s * A + a, and of their states. One episode stands for all."""
+    """For each episode and stage, some cells s * A + a and their states. One episode can stand for all."""
 
     cells: Array  # [episodes or 1, H, n]
     states: Array

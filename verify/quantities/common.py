@@ -99,7 +99,7 @@ Delta = define("Delta", V_hat - V_pi, r"\Delta")
 
 
 def surprise(f: Term) -> Term:
-    """(P_h f)(s_h, a_h) - f(s_{h+1}): a martingale difference, for an `f` that is known before the episode."""
+    """(P_h f)(s_h, a_h) - f(s_{h+1}): a martingale difference, if `f` is known before the episode."""
     return visited(P(f)) - arrived(f)
 
 

@@ -1,7 +1,7 @@
 """Counts and the empirical model, rebuilt from the trajectories. For a stationary agent, stages are pooled.
 
-An episode changes H cells, so a statement about counts covers every cell and episode by speaking of `n` and its
-kin: the cell just visited, with that visit counted.
+An episode changes H cells, so a statement about counts covers every cell and episode by speaking of `n`
+and its kin: the cell just visited, with that visit counted.
 """
 
 from collections.abc import Callable
@@ -251,7 +251,7 @@ _TABULATED = Op("tabulated", _tabulated, "{0}", "{0}", elementwise=False, rememb
 
 
 def by_count(formula: Callable[[Term], Term]) -> Term:
-    """`formula(N)`, computed only for the cells whose count has changed. It may use no other term with an axis."""
+    """`formula(N)`, computed only where the count has changed. Its other terms must have no axis."""
     return Shown(formula(Quantity("N", "N")), on_cells(_TABULATED, formula(n), formula(term(0)), path))
 
 

@@ -22,7 +22,7 @@ def crossing(p: float, above: Array, below: Array | None = None) -> float:
 
 
 def l1_tail(p: Array, n: int, radius: float) -> float:
-    """The probability that the empirical distribution of n draws from `p` is further than `radius` from it."""
+    """The probability that the frequencies of n draws from `p` are further than `radius` from it."""
     from scipy.special import gammaln, xlogy
 
     heads = np.array(list(product(range(n + 1), repeat=len(p) - 1)))

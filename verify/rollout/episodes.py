@@ -21,7 +21,7 @@ _TRAJECTORY = ("k", "states", "actions", "rewards")
 
 
 class Episodes:
-    """A run. A block holds `k`, `states`, `actions`, `rewards` and the fields of the plan that were asked for.
+    """A run. A block holds `k`, `states`, `actions`, `rewards` and the wanted fields of the plan.
 
     Each has the episodes as its first axis. The arrays are reused by the next block.
     """

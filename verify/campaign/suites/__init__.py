@@ -1,4 +1,4 @@
-"""For each family of algorithms: its built-in, what its agents are told, and the instances that it runs on."""
+"""For each family of algorithms: its built-in, what its agents are told, and its instances."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
