@@ -64,6 +64,7 @@ SUITE = Suite(
         "quick": [
             *_SHORT,
             _BARE_GAMBLE,
+            Batch("gamble:H=2,A=1,p=0.1", 500),  # one state's value leaves its cap, and the others' do not
             Batch("gamble:H=2", 800, 12),
             Batch("random:S=2,A=2,H=2", 3_000, 3),
             Batch("deterministic:S=2,A=2,H=2", 5_000),
