@@ -97,6 +97,11 @@ def test_the_slack_of_a_fact_about_the_data_is_not_judged():
     assert gate(results(lemma(given=[])), results(lemma(given=[], slack=9 * ONES))).passed
 
 
+def test_a_looser_step_of_the_catalogue_is_only_noted():
+    before, after = (results(lemma(topic="tabular", role="step", slack=x * ONES)) for x in (1, 9))
+    assert kinds(gate(before, after)) == (True, ["note"])
+
+
 def test_an_accepted_violation_passes_until_it_is_stale():
     accepted, violated = {"optimism": "known"}, lemma(verdict="violated")
     assert kinds(gate(results(violated), results(violated), accepted)) == (True, ["accepted"])

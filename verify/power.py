@@ -92,11 +92,8 @@ def _regressions(subject: Subject, blind: Results) -> list[str]:
         return []  # it would differ from the built-in even without its bug
     baseline = _reference(subject.family, subject.fast, blind.settings.profile, blind.settings.seed)
     findings = compare(baseline, blind, subject.family).findings
-    return [
-        "regret" if x.kind == "regret" else f"slack of {x.subject}"
-        for x in findings
-        if x.kind in ("regret", "slack")
-    ]
+    words = {"regret": "regret", "slack": "slack of {}", "lost": "{} not live"}
+    return [words[x.kind].format(x.subject) for x in findings if x.kind in words]
 
 
 @cache

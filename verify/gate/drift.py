@@ -7,19 +7,18 @@ from typing import Literal
 
 from verify.gate.baseline import Campaign, Series
 from verify.gate.paired import Shift, level
-from verify.results import Finding, Results
+from verify.results import Finding, LemmaResult, Results
 
 FALSE_ALARM = 0.002  # for all series together, where the change leaves the distribution of each run alone
 MARGINS = {"regret": 0.1, "slack": 0.25}  # a run that changes by less is unchanged
-_SHARES = {True: 0.75, False: 0.25}  # of that budget: for regret and the guarantees, and for the many steps
-FEWEST_RUNS = math.ceil(-math.log2(FALSE_ALARM * _SHARES[True]))
+FEWEST_RUNS = math.ceil(-math.log2(FALSE_ALARM))
 
 
 @dataclass(frozen=True)
 class Measure:
     kind: Literal["regret", "slack"]
     subject: str
-    leading: bool
+    binding: bool  # whether it can fail the gate
     shifts: dict[str, Shift]  # on all runs together, and on each batch
 
 
@@ -30,7 +29,14 @@ def measures(pairs: Sequence[tuple[Campaign, Campaign]], results: Results) -> It
         for id, series in new.slack.items():
             if id in old.slack and not results[id].failed:
                 shifts = _shifts(old, old.slack[id], new, series, "slack")
-                yield Measure("slack", id, results[id].role == "guarantee", shifts)
+                yield Measure("slack", id, _binding(results[id]), shifts)
+
+
+def _binding(lemma: LemmaResult) -> bool:
+    """Each family's optimism, and users' own lemmas. The slack of any other moves with what the text leaves
+    free, such as the model of an unvisited cell, while the agent gets no worse.
+    """
+    return not lemma.topic or (lemma.role == "guarantee" and lemma.probability is not None)
 
 
 def _shifts(old: Campaign, before: Series, new: Campaign, after: Series, kind: str) -> dict[str, Shift]:
@@ -43,15 +49,13 @@ def _shifts(old: Campaign, before: Series, new: Campaign, after: Series, kind: s
 
 def drifts(found: Sequence[Measure]) -> Iterator[Finding]:
     levels = {
-        leading: level(
-            [x for m in found if m.leading == leading for x in m.shifts.values()], FALSE_ALARM * share
-        )
-        for leading, share in _SHARES.items()
+        binding: level([x for m in found if m.binding == binding for x in m.shifts.values()], FALSE_ALARM)
+        for binding in (True, False)
     }
-    for measure in sorted(found, key=lambda measure: not measure.leading):
+    for measure in sorted(found, key=lambda measure: not measure.binding):
         better = {where: shift.reversed() for where, shift in measure.shifts.items()}
-        for worse, shifts in [(True, measure.shifts), *[(False, better)] * measure.leading]:
-            if risen := {where: x for where, x in shifts.items() if x.rose(levels[measure.leading])}:
+        for worse, shifts in [(True, measure.shifts), *[(False, better)] * measure.binding]:
+            if risen := {where: x for where, x in shifts.items() if x.rose(levels[measure.binding])}:
                 where = min(risen, key=lambda where: risen[where].p_value)
                 yield _finding(measure, where, risen[where], worse)
                 break
@@ -63,12 +67,12 @@ def _finding(measure: Measure, where: str, shift: Shift, worse: bool) -> Finding
     now, otherwise = words if worse else words[::-1]
     values = " -> ".join("not live" if x is None else f"{x:.3g}" for x in (before, after))
     return Finding(
-        kind=measure.kind if worse else "improved",
+        kind="improved" if not worse else measure.kind if measure.binding else "note",
         subject=measure.subject,
         message=f"{measure.kind} is over {MARGINS[measure.kind]:.0%} {now} in {len(shift.up)} of "
         f"{shift.runs} paired runs and {otherwise} in {len(shift.down)}, on {where} "
         f"(median {values}, p = {shift.p_value:.1g})",
-        fails=worse,
+        fails=worse and measure.binding,
         before=before,
         after=after,
     )
