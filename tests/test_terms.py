@@ -107,6 +107,7 @@ def test_numpy_functions_build_terms():
     [
         (lambda: a <= b <= c, "chain"),
         (lambda: min(a, b), "Min"),
+        (lambda: a ^ 2, r"\*\* 2"),
         (lambda: math.sqrt(a), "from verify"),
         (lambda: log(len), "@quantity"),
         (lambda: running_sum(a), "no axes"),

@@ -53,6 +53,7 @@ def test_a_lemma_is_claimed_only_while_its_event_holds():
 def test_a_chain_names_its_wrong_link():
     found = judged(Lemma("steps", chain(k, 10, 1000), over=RUNS))["steps"]
     assert (found.violation.first.link, found.violation.conclusion_survives) == ("k <= 10", True)
+    assert found.min_slack == 10 - 49
 
 
 @pytest.mark.parametrize(("allowed", "verdict"), [(0.5, "held"), (0.2, "violated")])

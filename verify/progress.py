@@ -8,7 +8,7 @@ from typing import TextIO
 
 from verify.campaign.workers import Status
 
-_COMPILING = "Compiling kernels. This happens once, and takes up to 45 seconds."
+_COMPILING = "Compiling kernels. Each is compiled once, and all together take up to 45 seconds."
 _QUIET = 10  # seconds between two lines, where the stream is not a terminal
 
 

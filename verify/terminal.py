@@ -113,7 +113,7 @@ def explain(lemma: LemmaResult) -> str:
         rows += _sighting("worst", found.worst, lemma) * (found.worst != found.first)
         rows += _sighting("smallest", found.smallest, lemma) if found.smallest else []
         rows += _places(lemma) if lemma.probability and lemma.reason else []
-        rows.append(("certificate", found.certificate))
+        rows.append(("certificate", found.certificate and f"{found.certificate} (the worst)"))
         rows += [("witness", path) for path in found.witnesses]
         shown = found.first.command if lemma.probability is None else ""
         rows += [("reproduce", shown or lemma.command), ("one run", "" if shown else found.first.command)]

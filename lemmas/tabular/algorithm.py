@@ -30,7 +30,7 @@ bonus_formula = step(
 backup = step(
     "optimistic-backup",
     Q_hat == r + bonus + empirical(V_hat),
-    title="In each visited cell, Q is the reward plus the bonus plus the empirical mean of the next value",
+    title="In each visited cell, Q is the reward, the bonus and the empirical next value, with no clip",
     where=N >= 1,
     assumes=[known_rewards],
     rests_on=[empirical_model],
@@ -56,6 +56,6 @@ value_clip = step(
 greedy_policy = step(
     "greedy-policy",
     played(Q_hat) == best_Q,
-    title="The policy takes an action with the largest Q",
+    title="The policy takes an action with the largest Q, before any clip",
     wrong=Wrong("the clipped value in place of the largest Q", statement=played(Q_hat) == V_hat),
 )

@@ -28,7 +28,7 @@ def describe(lemma: Lemma) -> LemmaResult:
         text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
         definitions=[f"{printing.latex(x)} = {printing.latex(x.args[0])}" for x in named],
         ranges=[_range(x) for x in leaves if isinstance(x, Variable) and x.kind in ("real", "integer")],
-        notation={printing.latex(x): meaning for x in leaves if (meaning := _meaning(x))},
+        notation={printing.latex(x): meaning for x in leaves if (meaning := meaning(x))},
         conditions=_conditions(lemma),
         given=[event.id for event in lemma.given],
         rests_on=[earlier.id for earlier in lemma.rests_on],
@@ -49,9 +49,9 @@ def _range(x: Variable) -> str:
     return rf"{symbol} \in [{low}, {high}]"
 
 
-def _meaning(x: Quantity) -> str:
-    """The first paragraph of its docstring."""
-    doc = inspect.getdoc(x.function) if x.function else None
+def meaning(x: Term) -> str:
+    """The first paragraph of a term's docstring, or of its function's."""
+    doc = inspect.getdoc(x.function) if isinstance(x, Quantity) and x.function else vars(x).get("__doc__")
     return " ".join((doc or "").partition("\n\n")[0].split())
 
 

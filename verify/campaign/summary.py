@@ -34,6 +34,9 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
             Link(text=printing.text(link), latex=printing.latex(link), **_totals(checked, counted, i))
             for i, link in enumerate(lemma.links)
         ]
+    # Where a later relation is the one that broke, the slack is that one's.
+    broken = [_least(counted, link, tally.WORST) for link in links[1:]]
+    result.min_slack = min((x for x in (result.min_slack, *broken) if x is not None), default=None)
     residuals = [
         _least(checked, link, tally.LEAST_SLACK) for link in links if lemma.links[link].op is terms.EQ
     ]

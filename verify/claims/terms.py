@@ -130,6 +130,11 @@ class Term:
     def __float__(self) -> NoReturn:
         raise InputError("a term is not a number yet. Import sqrt, log and exp from verify, not from math.")
 
+    def __xor__(self, other: object) -> NoReturn:
+        raise InputError("^ is not a power in Python. Write x ** 2 for x^2.")
+
+    __rxor__ = __xor__
+
     def __getitem__(self, index: object) -> NoReturn:
         raise InputError("a term cannot be indexed. Use sum_over or max_over, or index inside a @quantity.")
 

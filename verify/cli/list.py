@@ -32,13 +32,13 @@ def _lemmas() -> list[dict[str, object]]:
 
 
 def _quantities() -> list[dict[str, object]]:
-    import inspect
     import pkgutil
     from importlib import import_module
 
     import verify.quantities as home
+    from verify.campaign.describe import meaning
     from verify.claims.printing import text
-    from verify.claims.quantity import Defined, Quantity, is_intermediate
+    from verify.claims.quantity import Defined, is_intermediate
     from verify.claims.terms import Term
 
     modules = [
@@ -49,10 +49,9 @@ def _quantities() -> list[dict[str, object]]:
     for module in modules:
         for name, x in vars(module).items():
             if isinstance(x, Term) and not name.startswith("_") and not is_intermediate(x):
-                doc = inspect.getdoc(x.function) if isinstance(x, Quantity) and x.function else None
-                meaning = text(x.args[0]) if isinstance(x, Defined) else (doc or "").partition("\n")[0]
+                words = text(x.args[0]) if isinstance(x, Defined) else meaning(x)
                 found.setdefault(
                     id(x),
-                    {"name": name, "from": module.__name__, "axes": " ".join(x.axes), "meaning": meaning},
+                    {"name": name, "from": module.__name__, "axes": " ".join(x.axes), "meaning": words},
                 )
     return [*found.values()]

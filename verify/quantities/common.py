@@ -42,7 +42,8 @@ def delta(task: Task) -> float:
     return task.delta
 
 
-k = Quantity("k", "k", "episode")  # counts from 0, so k + 1 episodes have been played after this one
+k = Quantity("k", "k", "episode")
+k.__doc__ = "The episode, from 0: once it ends, k + 1 have been played."
 
 
 @quantity("h", "stage")

@@ -255,7 +255,8 @@ def by_count(formula: Callable[[Term], Term]) -> Term:
     return Shown(formula(Quantity("N", "N")), on_cells(_TABULATED, formula(n), formula(term(0)), path))
 
 
-N = by_count(lambda count: count)  # the visits to each cell before this episode
+N = by_count(lambda count: count)
+N.__doc__ = "The visits to each cell before this episode."
 
 
 @kernel
