@@ -28,7 +28,7 @@ def describe(lemma: Lemma) -> LemmaResult:
         text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
         definitions=[f"{printing.latex(x)} = {printing.latex(x.args[0])}" for x in named],
         ranges=[_range(x) for x in leaves if isinstance(x, Variable) and x.kind in ("real", "integer")],
-        notation={printing.latex(x): meaning for x in leaves if (meaning := meaning(x))},
+        notation={printing.latex(x): words for x in leaves if (words := meaning(x))},
         conditions=_conditions(lemma),
         given=[event.id for event in lemma.given],
         rests_on=[earlier.id for earlier in lemma.rests_on],
