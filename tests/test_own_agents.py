@@ -53,7 +53,7 @@ def check(verify_command):
             "    learns_rewards = True\n    def rewards(self): return 0\n    def observe(self, s, a): pass",
             "observe",
         ),
-        ("    family = 'UCBVI'", "must name the proof"),
+        ("    family = 'UCBVI'", "it has 'UCBVI'"),
         ("    max_episodes = 0", "`max_episodes` is 0"),
     ],
 )
