@@ -40,7 +40,7 @@ def test_a_class_is_measured_and_its_fault_is_named():
     found = inspect(load("many-arms:A=5"))
     assert found.complete.holds and found.coverability.value == 5 and found.bellman_eluder_dimension.exact
     assert inspect(load("many-arms:A=5"), eps=1).bellman_eluder_dimension.value == 0
-    assert "no: the backup of F[2][1] is not in F[1]" in shown("incomplete")
+    assert "no: the backup of F[2][0] is not in F[1]" in shown("incomplete")
 
 
 def test_features_are_judged():

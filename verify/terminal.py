@@ -1,7 +1,6 @@
 """Results as lines of text, for the command line and for pytest."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -15,7 +14,7 @@ def summary(results: Results) -> str:
     """What broke first, then the table, then the totals."""
     parts = [
         diagnosis(results),
-        "\n".join(map(_wrapped, results.notes)),
+        "\n".join(results.notes),
         table(results),
         _footnotes(results),
         _totals(results),
@@ -36,7 +35,7 @@ def diff(results: Results) -> str:
     assert results.gate is not None
     rows = formats.rows(results.gate)
     lines = [f"{kind:<10}{'' if where == 'gate' else f'{where}: '}{what}" for kind, where, what in rows]
-    return "\n".join([*(_wrapped(line, 10) for line in lines), _wrapped(formats.headline(results.gate))])
+    return "\n".join([*lines, formats.headline(results.gate)])
 
 
 def power(found: Power) -> str:
@@ -55,7 +54,7 @@ def power(found: Power) -> str:
             for name, scale in found.bonus_cuts.items()
         ),
     ]
-    return aligned([header, *rows], right={3, 4, 6}) + "\n\n" + "\n".join(map(_wrapped, lines))
+    return aligned([header, *rows], right={3, 4, 6}) + "\n\n" + "\n".join(lines)
 
 
 def _caught(catches: Sequence[Catch]) -> tuple[str, str]:
@@ -205,7 +204,7 @@ def _footnotes(results: Results) -> str:
     lines += [
         f"{verdict.capitalize()}: {', '.join(ids)} ({reason})." for (verdict, reason), ids in reasons.items()
     ]
-    return "\n".join(map(_wrapped, lines))
+    return "\n".join(lines)
 
 
 def _totals(results: Results) -> str:
@@ -214,9 +213,3 @@ def _totals(results: Results) -> str:
         results.total_episodes
     )
     return " ".join(part for part in (counted and f"{counted}.", speed) if part)
-
-
-def _wrapped(line: str, indent: int = 2) -> str:
-    return textwrap.fill(
-        line, 110, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
-    )
