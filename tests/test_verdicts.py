@@ -50,6 +50,12 @@ def test_a_lemma_is_claimed_only_while_its_event_holds():
     assert judged(Lemma("before", k <= 18, over=RUNS, given=event))["before"].verdict == "violated"
 
 
+def test_an_event_ends_with_the_first_failure_of_any_of_its_relations():
+    event = Lemma("event", [k <= 30, k <= 9], over=RUNS)
+    within = judged(Lemma("within", k <= 25, over=RUNS, given=event), episodes=20_000)["within"]
+    assert (within.verdict, within.checks) == ("held", 10)
+
+
 def test_a_chain_names_its_wrong_link():
     found = judged(Lemma("steps", chain(k, 10, 1000), over=RUNS))["steps"]
     assert (found.violation.first.link, found.violation.conclusion_survives) == ("k <= 10", True)

@@ -40,11 +40,18 @@ class State(NamedTuple):
 
 @inline
 def _modelled_means(model: Floats, first: int, f: Floats, means: Floats) -> None:
-    for t in range(0, len(f), 2):  # two states at a time halve the stores
-        other = min(t + 1, len(f) - 1)
-        one, two, x, y = model[t, first:], model[other, first:], f[t], f[other] * (other > t)
+    for cell in range(len(means)):
+        means[cell] = 0.0
+    whole = len(f) // 4 * 4
+    for t in range(0, whole, 4):  # four states at a time save three in four stores
+        p, q, r, s = model[t, first:], model[t + 1, first:], model[t + 2, first:], model[t + 3, first:]
+        w, x, y, z = f[t], f[t + 1], f[t + 2], f[t + 3]
         for cell in range(len(means)):
-            means[cell] = (means[cell] if t else 0.0) + x * one[cell] + y * two[cell]
+            means[cell] += w * p[cell] + x * q[cell] + y * r[cell] + z * s[cell]
+    for t in range(whole, len(f)):
+        p, w = model[t, first:], f[t]
+        for cell in range(len(means)):
+            means[cell] += w * p[cell]
 
 
 @kernel
@@ -69,11 +76,12 @@ def _choose(
 ) -> bool:
     """Back up some states, and say whether a value changed."""
     moved = False
+    for i in range(len(Q)):
+        Q[i] = r[i] + bonus[i] + means[i]
     for s in range(len(V)):
         best, top = 0, -np.inf
         for a in range(A):
-            cell = np.uint64(s * A + a)
-            value = Q[cell] = r[cell] + bonus[cell] + means[cell]
+            value = Q[np.uint64(s * A + a)]
             best, top = a if value > top else best, value if value > top else top
         moved |= min(top, cap) != V[s]
         V[s], policy[s] = min(top, cap), best

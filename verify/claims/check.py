@@ -174,14 +174,14 @@ class Checker:
         block: Block,
         sizes: dict[str, int],
         *operands: Any,
-    ) -> None:
+    ) -> bool:
+        """Whether it is done: its events have failed, or it is itself only an event and has failed."""
         outcome = self.outcomes[lemma]
-        if lemma not in self._asked and outcome.failed:
-            return  # of an event, only the first failure matters
         outcome.events_until = min((self._holds_until(event) for event in lemma.given), default=math.inf)
         until = outcome.events_until if lemma.fails_at_most is None else math.inf
         rtol = RTOL if reads.isdisjoint(self.setting.single) else RTOL_SINGLE
         counter.add(block, sizes, operands, rtol, until, self.setting.locate, tiles)
+        return until < math.inf or (lemma not in self._asked and outcome.failed)
 
     def _holds_until(self, event: Lemma) -> float:
         outcome = self.outcomes[event]

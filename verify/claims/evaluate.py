@@ -44,6 +44,7 @@ class Program:
         self.library, self.fixed, self.supplied = library, set(fixed), set(supplied)
         self.arithmetic = arithmetic or {}
         self.nodes = [_Node(dict, (), False, frozenset()), _Node(dict, (), False, frozenset())]
+        self.actions: list[int] = []
         self._slots: dict[Any, int] = {}
         self._seen: dict[Term, int] = {}
         self._open: set[Term] = set()
@@ -55,7 +56,11 @@ class Program:
         return self._seen[x]
 
     def then(self, action: Callable[..., Any], *slots: int) -> None:
-        """On each block, call `action(block, sizes, *values)` once the values are there."""
+        """On each block, call `action(block, sizes, *values)` once the values are there.
+
+        An action that returns True has seen enough, and what only it needed is no longer computed.
+        """
+        self.actions.append(len(self.nodes))
         self.nodes.append(_Node(action, (_BLOCK, _SIZES, *slots), True, frozenset()))
 
     def reads(self, *slots: int) -> frozenset[Any]:
@@ -145,7 +150,7 @@ class Pass:
     """One run of a program: it keeps the constants and memories, and drops all else as soon as it can."""
 
     def __init__(self, program: Program, wanted: Sequence[int] = (), sizes: Mapping[str, int] | None = None):
-        self._nodes, self._wanted = program.nodes, wanted
+        self._nodes, self._wanted, self._actions = program.nodes, wanted, program.actions
         self._values: list[Any] = [None] * len(self._nodes)
         self._values[_SIZES] = dict(sizes or {})
         self._steps = list(range(2, len(self._nodes)))
@@ -169,7 +174,16 @@ class Pass:
                 for slot in self._spent.get(i, ()):
                     values[slot] = None
         self._steps = [i for i in self._steps if self._nodes[i].varies]
+        if any(values[i] is True for i in self._actions):
+            self._retire()
         return [values[slot] for slot in self._wanted]
+
+    def _retire(self) -> None:
+        self._actions = [i for i in self._actions if self._values[i] is not True]
+        needed = {*self._actions, *self._wanted}
+        for i in reversed(self._steps):
+            needed.update(self._nodes[i].inputs if i in needed else ())
+        self._steps = [i for i in self._steps if i in needed]
 
 
 def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) -> Any:

@@ -86,18 +86,17 @@ def _counted_means(
     rows, S = path.rows, len(f)
     counts, dense = transitions[h * path.entry_stride :], is_dense(rows, S)
     for i in range(len(out)):
-        row, total = np.uint64(h * rows.stride + cells[i]), 0.0
-        share = 1 / visits[np.uint64(h * path.cell_stride + cells[i])]
+        row, counted, true = np.uint64(h * rows.stride + cells[i]), 0.0, 0.0
+        seen = visits[np.uint64(h * path.cell_stride + cells[i])]
         if dense:
-            for t in range(S):
+            for t in range(S if seen else 0):
                 entry = row * np.uint64(S) + np.uint64(t)
-                total += (counts[entry] * share - truth * rows.probabilities[entry]) * f[t]
+                counted, true = counted + counts[entry] * f[t], true + rows.probabilities[entry] * f[t]
         else:
             for at in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
-                total += (counts[at] * share - truth * rows.probabilities[at]) * f[
-                    np.uint32(rows.targets[at])
-                ]
-        out[i] = total if share <= 1 else np.nan
+                value = f[np.uint32(rows.targets[at])]
+                counted, true = counted + counts[at] * value, true + rows.probabilities[at] * value
+        out[i] = counted / seen - truth * true  # 0 / 0 where the cell is unvisited
 
 
 @kernel

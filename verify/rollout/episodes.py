@@ -15,6 +15,7 @@ from verify.mdp import MDP, copy
 from verify.rollout.plain import PLAN_AXES, Player, call, first_plan, is_single
 
 _CELLS = 2**20  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
+_ROWS = 8192  # episodes in a block, at most
 _RECORDED = 2**23  # numbers in a block, at most
 _SLOTS = 8  # arrays that a compiled agent can expose beside its policy
 _TRAJECTORY = ("k", "states", "actions", "rewards")
@@ -46,7 +47,7 @@ class Episodes:
         H, learns = self.task.H, self.task.rewards is None
         fields = {name: x for name, x in self._fields.items() if name in wanted and name != "policy"}
         width = 1 + sum(x.size for x in fields.values())
-        size = max(1, min(episodes, 4096, _CELLS // self.mdp.r.size, _RECORDED // width))
+        size = max(1, min(episodes, _ROWS, _CELLS // self.mdp.r.size, _RECORDED // width))
         tapes = {name: np.empty((size, *x.shape)) for name, x in fields.items()}
         policy = np.empty((size, H, self.task.S), dtype=np.int32)
         path = np.empty((size, H + 1), np.int64), np.empty((size, H), np.int64), np.zeros((size, H))
