@@ -9,7 +9,6 @@ from verify.quantities.counts import by_count, model_distance
 from . import ucbvi_runs
 
 step = partial(Lemma, source="Lecture 11, Algorithm 1", over=ucbvi_runs, part_of="optimism")
-unclipped_bonus = by_count(lambda N: 2 * H * sqrt(L / (N + 1)))
 best_Q = max_over(Q_hat, "action")
 
 empirical_model = step(
@@ -21,7 +20,7 @@ empirical_model = step(
 
 bonus_formula = step(
     "bonus-formula",
-    bonus == Min(H - h, unclipped_bonus),
+    bonus == by_count(lambda N: 2 * H * sqrt(L / (N + 1)), at_most=H - h),
     title="The bonus is the printed one",
     assumes=[known_rewards],
     wrong=Wrong("a bonus that is 1% short", algorithm="ucbvi:bonus_scale=0.99"),

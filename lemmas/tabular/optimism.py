@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Min, Wrong, chain, integer, sqrt
+from verify import Lemma, Wrong, chain, integer, sqrt
+from verify.claims.terms import Term
 from verify.quantities import (
     H,
     L,
@@ -29,7 +30,13 @@ from .setup import bellman_optimality, value_range
 from .value_concentration import value_concentration
 
 step = partial(Lemma, source="Lecture 11, Lemma 6", part_of="optimism")
-radius = by_count(lambda N: H * sqrt(L / N))
+
+
+def lemma_5(N: Term) -> Term:
+    return H * sqrt(L / N)
+
+
+radius = by_count(lemma_5)
 count = integer(1, np.inf, symbol="N")
 
 count_shift = step(
@@ -42,7 +49,7 @@ count_shift = step(
 
 dominance = step(
     "bonus-dominance",
-    Min(H - h, radius) <= bonus,
+    by_count(lemma_5, at_most=H - h) <= bonus,
     title="The bonus is at least the radius of Lemma 5, or all the value that remains",
     over=ucbvi_runs,
     assumes=[known_rewards],

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.arrays import Array, Floats, Ints
+from verify.claims.functions import Min
 from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, Op, Term, term
 from verify.jit import inline, kernel
@@ -222,36 +223,45 @@ def optimal_value_error(_updates: Floats) -> Array:
 
 
 @kernel
-def _look_up(path: Path, table: Floats, updated: Floats, cells: Array, out: Floats, flat: Floats) -> None:
+def _look_up(path: Path, table: Floats, updated: Floats, caps: Floats, cells: Array, out: Floats) -> None:
     count, H, width = out.shape
+    in_order = len(cells) == 1 < count  # the one list that stands for all episodes is that of all cells
     for k in range(count):
-        if (
-            H * width == len(table) and path.cell_stride == width and len(cells) == 1 < count
-        ):  # all cells, in order
-            copy(table, flat[k])
-        else:
-            listed = np.uint64(min(k, len(cells) - 1))
-            for h in range(H):
-                for i in range(width):
-                    out[k, h, i] = table[np.uint64(h * path.cell_stride + cells[listed, h, i])]
+        for h in range(H):
+            stage, cap, listed, found = (
+                table[h * path.cell_stride :],
+                caps[h],
+                cells[row_of(cells, k), h],
+                out[k, h],
+            )
+            for i in range(width):
+                value = stage[i] if in_order else stage[np.uint32(listed[i])]
+                found[i] = cap if cap < value else value
         for h in range(H):
             table[np.uint64(path.cells[k, h])] = updated[k, h]
 
 
-def _tabulated(memory: SimpleNamespace, updated: Floats, first: float, path: Path, at: Cells) -> Floats:
+def _tabulated(
+    memory: SimpleNamespace, updated: Floats, first: float, cap: Floats, path: Path, at: Cells
+) -> Floats:
     if not hasattr(memory, "table"):
-        memory.table = np.full(path.cell_count, first)
+        memory.table, memory.caps = np.full(path.cell_count, first), np.full(path.cells.shape[1], cap)
     out = np.empty((len(path.cells), *at.cells.shape[1:]))
-    _look_up(path, memory.table, np.ascontiguousarray(updated), at.cells, out, out.reshape(len(out), -1))
+    _look_up(path, memory.table, np.ascontiguousarray(updated), memory.caps, at.cells, out)
     return out.reshape(*path.cells.shape, *at.shape)
 
 
 _TABULATED = Op("tabulated", _tabulated, "{0}", "{0}", elementwise=False, remembers=True)
 
 
-def by_count(formula: Callable[[Term], Term]) -> Term:
-    """`formula(N)`, computed only where the count has changed. Its other terms must have no axis."""
-    return Shown(formula(Quantity("N", "N")), on_cells(_TABULATED, formula(n), formula(term(0)), path))
+def by_count(formula: Callable[[Term], Term], at_most: Term | None = None) -> Term:
+    """`formula(N)`, computed only where the count has changed. Its other terms must have no axis.
+
+    The cap `at_most` may depend on the stage.
+    """
+    written, cap = formula(Quantity("N", "N")), term(np.inf) if at_most is None else at_most
+    value = on_cells(_TABULATED, formula(n), formula(term(0)), cap, path)
+    return Shown(written if at_most is None else Min(at_most, written), value)
 
 
 N = by_count(lambda count: count)

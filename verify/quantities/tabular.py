@@ -30,11 +30,14 @@ def _explain(rows: Rows, policy: Array, V: Floats, r: Floats, b: Floats, errors:
     for k in range(len(errors)):
         for t in range(stages - 1):
             row = errors[k, t]
-            for s in range(0 if same(row, row) else states):  # NaN marks an unvisited cell
-                if np.isnan(errors[k, t, s]):
-                    a = np.uint32(policy[k, t, s])
-                    mean = min(max(V[k, t, s] - r[t, s, a] - b[k, t, s, a], 0.0), stages - t - 1)
-                    errors[k, t, s] = mean - row_mean(rows, t * rows.stride + s * actions + a, V[k, t + 1])
+            if same(row, row):  # NaN marks an unvisited cell
+                continue
+            rule, values, later, rewards, bonuses = policy[k, t], V[k, t], V[k, t + 1], r[t], b[k, t]
+            for s in range(states):
+                if np.isnan(row[s]):
+                    a = np.uint32(rule[s])
+                    mean = min(max(values[s] - rewards[s, a] - bonuses[s, a], 0.0), stages - t - 1)
+                    row[s] = mean - row_mean(rows, t * rows.stride + s * actions + a, later)
 
 
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")

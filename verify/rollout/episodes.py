@@ -14,8 +14,9 @@ from verify.jit import compile_with, inline
 from verify.mdp import MDP, copy
 from verify.rollout.plain import PLAN_AXES, Player, call, first_plan, is_single
 
-_CELLS = 2**20  # in a block: enough to hide the cost of a NumPy call, and few enough to stay in the cache
-_ROWS = 8192  # episodes in a block, at most
+# A block is long enough to hide the cost of a NumPy call, and short enough to stay in the cache. Measured,
+# the best length falls from 16,000 episodes at 8 cells to 80 at 10,000 cells.
+_LONGEST, _AT_ONE_CELL, _FALLS_AS = 2**14, 78_000, 0.75
 _RECORDED = 2**23  # numbers in a block, at most
 _SLOTS = 8  # arrays that a compiled agent can expose beside its policy
 _TRAJECTORY = ("k", "states", "actions", "rewards")
@@ -47,7 +48,8 @@ class Episodes:
         H, learns = self.task.H, self.task.rewards is None
         fields = {name: x for name, x in self._fields.items() if name in wanted and name != "policy"}
         width = 1 + sum(x.size for x in fields.values())
-        size = max(1, min(episodes, _ROWS, _CELLS // self.mdp.r.size, _RECORDED // width))
+        best = int(_AT_ONE_CELL / self.mdp.r.size**_FALLS_AS)
+        size = max(1, min(episodes, _LONGEST, best, _RECORDED // width))
         tapes = {name: np.empty((size, *x.shape)) for name, x in fields.items()}
         policy = np.empty((size, H, self.task.S), dtype=np.int32)
         path = np.empty((size, H + 1), np.int64), np.empty((size, H), np.int64), np.zeros((size, H))
