@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -166,18 +166,29 @@ def is_dense(rows: Rows, S: int) -> bool:
 
 
 @inline
+def _four_rows(first: int, step: int, index: Array, S: int) -> tuple[Any, Any, Any, Any]:
+    """Where the dense rows `first + i * step + index[i]` start, for i from 0 to 3."""
+    return (
+        np.uint64((first + index[0]) * S),
+        np.uint64((first + step + index[1]) * S),
+        np.uint64((first + 2 * step + index[2]) * S),
+        np.uint64((first + 3 * step + index[3]) * S),
+    )
+
+
+@inline
 def stage_means(rows: Rows, h: int, step: int, index: Array, f: Floats, out: Floats) -> None:
     """The means of `f` after the cells `i * step + index[i]` of stage h: a list of cells, or a policy's."""
-    S, first = len(f), h * rows.stride
-    if is_dense(rows, S):
-        for i in range(len(out)):
-            start, total = (first + i * step + index[i]) * S, 0.0
-            for t in range(S):
-                total += rows.probabilities[np.uint64(start + t)] * f[t]
-            out[i] = total
-    else:
-        for i in range(len(out)):
-            out[i] = row_mean(rows, first + i * step + index[i], f)
+    S, first, p = len(f), h * rows.stride, rows.probabilities
+    together = len(out) // 4 * 4 if is_dense(rows, S) else 0  # four rows share the cost of a loop
+    for i in range(0, together, 4):
+        w, x, y, z = _four_rows(first + i * step, step, index[i:], S)
+        a, b, c, d = 0.0, 0.0, 0.0, 0.0
+        for t in range(np.uint64(S)):
+            a, b, c, d = a + p[w + t] * f[t], b + p[x + t] * f[t], c + p[y + t] * f[t], d + p[z + t] * f[t]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+    for i in range(np.uint64(together), np.uint64(len(out))):
+        out[i] = row_mean(rows, first + np.int64(i) * step + index[i], f)  # type: ignore[arg-type]
 
 
 @inline

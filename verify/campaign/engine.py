@@ -61,6 +61,8 @@ def run(
         if explore:
             engine.shrink()
     except KeyboardInterrupt:
+        if not engine.played:
+            raise  # there is nothing to keep, so earlier results stay
         return engine.results("it was interrupted")
     except WorkerLostError as error:
         return engine.results(str(error))
