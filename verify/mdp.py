@@ -188,7 +188,7 @@ def stage_means(rows: Rows, h: int, step: int, index: Array, f: Floats, out: Flo
             a, b, c, d = a + p[w + t] * f[t], b + p[x + t] * f[t], c + p[y + t] * f[t], d + p[z + t] * f[t]
         out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
     for i in range(np.uint64(together), np.uint64(len(out))):
-        out[i] = row_mean(rows, first + np.int64(i) * step + index[i], f)  # type: ignore[arg-type]
+        out[i] = row_mean(rows, first + np.int64(i) * step + index[i], f)
 
 
 @inline
