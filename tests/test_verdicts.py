@@ -80,6 +80,12 @@ def test_too_few_runs_are_inconclusive_and_are_topped_up_by_default():
     assert 0.05**topped.runs <= topped.probability.level < 0.05 ** (topped.runs - 1)
 
 
+def test_claims_share_the_runs_that_top_them_up():
+    claims = [Lemma(id, k <= 100, over=RUNS, fails_at_most=0.05) for id in ("one", "two")]
+    results = verify.run(*claims, mdp="random:S=3,A=2,H=2", episodes=50, jobs=1)
+    assert results["one"].runs == results["two"].runs == results.total_episodes / 50 > 1
+
+
 def test_an_instance_that_shows_a_failure_earns_fresh_runs():
     lemma = Lemma(
         "tails",

@@ -1,7 +1,7 @@
 """Which runs a campaign consists of. They are fixed by the settings, whatever lemmas are selected."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -60,6 +60,15 @@ class Campaign:
 def derive(seed: int, *key: object) -> int:
     """A seed that is independent of `seed` and of those for other keys, and short enough to print."""
     return int(np.random.SeedSequence(seed, spawn_key=(zlib.crc32(repr(key).encode()),)).generate_state(1)[0])
+
+
+def merged(cases: Iterable[Case]) -> list[Case]:
+    """Cases that play the very same run become one, which checks the lemmas of them all."""
+    runs: dict[Hashable, Case] = {}
+    for case in cases:
+        key = case.group, case.instance_seed, case.seed, case.stop_after, case.pinned
+        runs[key] = replace(case, entries=(*runs[key].entries, *case.entries)) if key in runs else case
+    return list(runs.values())
 
 
 def plan(

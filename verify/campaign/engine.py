@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from verify.campaign import hunt, points, witnesses
-from verify.campaign.cases import Case, plan
+from verify.campaign.cases import Case, merged, plan
 from verify.campaign.catalogue import Entry, select
 from verify.campaign.observed import Observed, command
 from verify.campaign.play import Played, play
@@ -136,7 +136,7 @@ class _Engine:
         self._run("checking", campaign.cases, others, keep)
 
     def further_runs(self) -> None:
-        self._run("adding runs", [case for trial in self._trials().values() for case in trial.top_up()])
+        self._run("adding runs", merged(case for trial in self._trials().values() for case in trial.top_up()))
         while cases := [case for trial in self._trials().values() for case in trial.follow_up()]:
             self._run("confirming failures", cases)
 
