@@ -55,10 +55,10 @@ def test_an_edit_to_a_kernel_or_its_helper_changes_the_next_run(tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        "from verify.mdp import row_mean",
+        "from verify.mdp import MDP",
         "from verify import (\n    errors,\n    mdp,\n)",
         "import verify.mdp as model",
-        "if True:\n    from verify.mdp import row_mean",
+        "if True:\n    from verify.mdp import MDP",
     ],
 )
 def test_each_form_of_import_is_followed(tmp_path, line):

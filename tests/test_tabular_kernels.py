@@ -10,7 +10,7 @@ from verify.algorithms.ucbvi import UCBVI
 from verify.campaign.play import LIBRARY
 from verify.claims.evaluate import Pass, Program
 from verify.instances import load
-from verify.quantities import counts, tabular
+from verify.quantities import tabular
 from verify.quantities.tails import crossing, l1_tail
 from verify.rollout.episodes import Episodes
 
@@ -18,8 +18,8 @@ MODELS = [
     "random:S=3,A=2,H=4",
     "random:S=3,A=1,H=1",
     "sparse:S=14,A=3,H=3,successors=2",
-    "sparse:S=60,A=3,H=7,successors=40",  # too large for the agent to keep whole
-    "sparse:S=120,A=1,H=5,successors=90",  # and its rows outgrow the lists of successors
+    "sparse:S=60,A=3,H=7,successors=40",  # the agent lists successors, and some groups outgrow their lists
+    "random:S=34,A=5,H=3",
     "random:S=13,A=2,H=3,stationary=true",
     "chain:H=4,A=2",
 ]
@@ -127,7 +127,7 @@ def test_counts_and_empirical_models(spec, pooled, scale):
         q.N,
         q.visited(q.N),
         q.empirical(q.V_hat),
-        q.played(counts.empirical_error(q.V_hat)),
+        q.model_error,
         q.n,
         q.l1_error,
     ]
@@ -146,7 +146,10 @@ def test_counts_and_empirical_models(spec, pooled, scale):
     )
     expected = np.einsum("khsat,kht->khsa", model[:-1] - mdp.P, later(run["V"]))
     expected = np.take_along_axis(expected, run["policy"][..., None], -1)[..., 0]
-    np.testing.assert_allclose(errors[:, :-1], expected[:, :-1], atol=1e-12)
+    implied = np.clip(run["V"][..., None] - mdp.r - run["bonus"], 0, (mdp.H - 1 - h)[..., None, None])
+    guessed = implied - np.einsum("hsat,kht->khsa", mdp.P, later(run["V"]))
+    guessed = np.take_along_axis(guessed, run["policy"][..., None], -1)[..., 0]
+    np.testing.assert_allclose(errors, np.where(np.isnan(expected), guessed, expected), atol=1e-12)
     np.testing.assert_array_equal(n, seen[k + 1, *cell].sum(-1))
     np.testing.assert_allclose(p_hat, model[k + 1, *cell])
     excess = p_hat - mdp.P[cell]

@@ -8,41 +8,52 @@ from hypothesis import strategies as st
 from verify.claims import tally
 from verify.claims.tally import Tally
 
+MASKS = ["none", "late", "mixed", "rare", "nearly all"]
 
-def fed(lhs, rhs, trivial=np.inf, applies=np.True_, block=10**9, identity=False):
+
+def fed(lhs, rhs, trivial=np.inf, applies=np.True_, block=10**9, identity=False, may_be_live=np.True_):
     count, tiles = Tally(("episode", "stage"), identity=identity, episodes=len(lhs)), {}
     for first in range(0, len(lhs), block):
         rows = np.arange(first, min(first + block, len(lhs)))
         parts = [
-            x[rows] if np.shape(x) == lhs.shape else x for x in (lhs, rhs, trivial, 1.0, applies, np.True_)
+            x[rows] if np.shape(x) == lhs.shape else x for x in (lhs, rhs, trivial, 1.0, applies, may_be_live)
         ]
         sizes = {"episode": len(rows), "stage": lhs.shape[1]}
         count.add({"k": rows}, sizes, tuple(parts), 1e-12, np.inf, None, tiles)
     return count
 
 
+def mask(kind, rng, shape):
+    if kind == "none":
+        return np.True_
+    late = (np.arange(shape[0]) >= rng.integers(shape[0]))[:, None].repeat(shape[1], axis=1)
+    draws = rng.random(shape)
+    return {"late": late, "mixed": draws < 0.7, "rare": draws < 0.001, "nearly all": draws > 0.001}[kind]
+
+
 def place(mark):
     return mark.at["episode"], mark.at["stage"]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
 @given(
     st.integers(0, 10**6),
     st.integers(1, 1500),
     st.sampled_from([1, 3, 50, 700]),
     st.integers(1, 600),
     st.sampled_from([-0.3, 0.0, 0.3]),
-    st.booleans(),
+    st.sampled_from(MASKS),
+    st.sampled_from(MASKS),
     st.booleans(),
 )
-def test_counts_and_extremes(seed, rows, columns, block, drift, masked, constant):
+def test_counts_and_extremes(seed, rows, columns, block, drift, where, live_when, constant):
     rng, rows = np.random.default_rng(seed), min(rows, 30_000 // columns)
     lhs = rng.random((rows, columns)) + drift * np.linspace(0, 1, rows)[:, None] + 0.3
     rhs = 1.28 + rng.random((1 if constant else rows, columns))
-    applies = rng.random(lhs.shape) < 0.7 if masked else np.True_
-    count = fed(lhs, rhs, 2.0, applies, block)
+    applies, may_be_live = mask(where, rng, lhs.shape), mask(live_when, rng, lhs.shape)
+    count = fed(lhs, rhs, 2.0, applies, block, may_be_live=may_be_live)
     slack, applies = rhs - lhs, np.broadcast_to(applies, lhs.shape)
-    live, fails = applies & (rhs < 2), applies & (slack < 0)
+    live, fails = applies & may_be_live & (rhs < 2), applies & (slack < 0)
     assert count.counts[:3].tolist() == [applies.sum(), live.sum(), fails.sum()]
     assert count.slack_sum[0] == pytest.approx(slack[live].sum())
     assert count.curve[:, tally.STRETCH_LIVE].sum() == live.sum()

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from verify.cache import cache_folder
 
@@ -21,8 +22,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^ *(?:from|import) (verify\b|\.+)([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
-# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
-_REORDER = {"reassoc", "contract"}
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},  # sums may be reordered, but NaN and infinity keep their meaning
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: F) -> F:
@@ -34,12 +39,20 @@ def kernel(function: F) -> F:
     return compile_with(function, [function])
 
 
+def part(function: F) -> F:
+    """A function that kernels call. Called from Python, it runs as Python.
+
+    It gets no compiled entry from Python and no cache of its own, which would double the time to compile it.
+    """
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
 def inline(function: F) -> F:
-    """A kernel that LLVM merges into the kernels that call it."""
-    return compile_with(function, [function], forceinline=True)
+    """A part that LLVM merges into its callers."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any) -> F:
+def compile_with(function: F, sources: list[Callable[..., Any]]) -> F:
     """Compile `function`, and cache it for as long as the modules of `sources` stay as they are."""
     files = set().union(*(_imported(Path(getattr(f, "py_func", f).__code__.co_filename)) for f in sources))
     key = hashlib.sha256("".join(_digest(file) for file in sorted(files | {Path(__file__)})).encode())
@@ -48,10 +61,7 @@ def compile_with(function: F, sources: list[Callable[..., Any]], **options: Any)
     if root is not None:
         numba.config.CACHE_DIR = str(root / key.hexdigest()[:20])  # read once, by the decorator below
     try:
-        compiler = numba.njit(
-            cache=root is not None, error_model="numpy", fastmath=_REORDER, _nrt=False, **options
-        )
-        return cast(F, compiler(function))
+        return cast(F, numba.njit(cache=root is not None, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = default
 

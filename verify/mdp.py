@@ -2,27 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
-from verify.jit import inline, kernel
-
-TILE = 32  # episodes that are taken through a stage together, while its transitions are in the cache
-
-
-class Rows(NamedTuple):
-    """Transition probabilities as compressed rows, so that cost follows the non-zeros.
-
-    Cell (h, s, a) owns row `h * stride + s * A + a`: the entries from `bounds[row]` to `bounds[row + 1]`.
-    Within a row the targets increase, so a row of S entries is dense and needs no look-up.
-    """
-
-    bounds: Ints
-    targets: Array  # int32
-    probabilities: Floats
-    stride: int  # S * A, or 0 where all stages share their transitions
+from verify.arrays import Array, Floats, aligned
+from verify.jit import kernel
+from verify.rows import TILE, Rows, push, stage_means
+from verify.simd import copy, same, short
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +34,7 @@ class MDP:
         """From non-zero entries, sorted by row and then by target, with no repeats."""
         H, S, A = r.shape
         bounds = np.searchsorted(row, np.arange((H if staged else 1) * S * A + 1)).astype(np.int64)
-        rows = Rows(bounds, target.astype(np.int32), probability.astype(np.float64), S * A if staged else 0)
+        rows = Rows(bounds, target.astype(np.int32), aligned(probability), S * A if staged else 0)
         return cls(rows, np.array(r, dtype=np.float64, order="C"), int(start))
 
     @property
@@ -144,67 +131,6 @@ class Instance:
         return 1 in self.mdp.r.shape
 
 
-@inline
-def row_mean(rows: Rows, row: int, f: Floats) -> float:
-    """The mean of `f[S]` under one row of transitions."""
-    first, total = rows.bounds[row], 0.0
-    width = rows.bounds[row + 1] - first
-    # Unsigned indices spare the test for a negative one, which would keep these loops from vectorising.
-    if width == len(f):
-        for t in range(width):
-            total += rows.probabilities[np.uint64(first + t)] * f[np.uint64(t)]
-    else:
-        for t in range(width):
-            entry = np.uint64(first + t)
-            total += rows.probabilities[entry] * f[np.uint64(rows.targets[entry])]
-    return total
-
-
-@inline
-def is_dense(rows: Rows, S: int) -> bool:
-    return len(rows.probabilities) == (len(rows.bounds) - 1) * S
-
-
-@inline
-def _four_rows(first: int, step: int, index: Array, S: int) -> tuple[Any, Any, Any, Any]:
-    """Where the dense rows `first + i * step + index[i]` start, for i from 0 to 3."""
-    return (
-        np.uint64((first + index[0]) * S),
-        np.uint64((first + step + index[1]) * S),
-        np.uint64((first + 2 * step + index[2]) * S),
-        np.uint64((first + 3 * step + index[3]) * S),
-    )
-
-
-@inline
-def stage_means(rows: Rows, h: int, step: int, index: Array, f: Floats, out: Floats) -> None:
-    """The means of `f` after the cells `i * step + index[i]` of stage h: a list of cells, or a policy's."""
-    S, first, p = len(f), h * rows.stride, rows.probabilities
-    together = len(out) // 4 * 4 if is_dense(rows, S) else 0  # four rows share the cost of a loop
-    for i in range(0, together, 4):
-        w, x, y, z = _four_rows(first + i * step, step, index[i:], S)
-        a, b, c, d = 0.0, 0.0, 0.0, 0.0
-        for t in range(np.uint64(S)):
-            a, b, c, d = a + p[w + t] * f[t], b + p[x + t] * f[t], c + p[y + t] * f[t], d + p[z + t] * f[t]
-        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
-    for i in range(np.uint64(together), np.uint64(len(out))):
-        out[i] = row_mean(rows, first + np.int64(i) * step + index[i], f)
-
-
-@inline
-def same(a: Array, b: Array) -> bool:
-    differences = 0
-    for i in range(len(a)):
-        differences += a[i] != b[i]
-    return not differences
-
-
-@inline
-def copy(source: Array, target: Array) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
 @kernel
 def _values(rows: Rows, r: Floats, policies: Array, V: Floats, moved: Array) -> None:
     """`moved[k]` says whether policy k differs from the one before it, at this stage or a later one."""
@@ -221,22 +147,8 @@ def _values(rows: Rows, r: Floats, policies: Array, V: Floats, moved: Array) -> 
                 if h < H - 1:
                     stage_means(rows, h, A, rule, V[k, h + 1], values)
                 for s in range(S):
+                    short()
                     values[s] += rewards[s, np.uint32(rule[s])]
-
-
-@inline
-def _push(rows: Rows, h: int, A: int, rule: Array, here: Floats, following: Floats) -> None:
-    S = len(here)
-    for s in range(S):
-        mass, row = here[s], np.uint64(h * rows.stride + s * A + rule[s])
-        if mass == 0:
-            continue
-        if is_dense(rows, S):
-            for t in range(S):
-                following[t] += mass * rows.probabilities[row * np.uint64(S) + np.uint64(t)]
-        else:
-            for entry in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
-                following[np.uint32(rows.targets[entry])] += mass * rows.probabilities[entry]
 
 
 @kernel
@@ -247,6 +159,6 @@ def _occupancy(rows: Rows, A: int, policies: Array, d: Floats, moved: Array) -> 
             for k in range(np.uint64(first), np.uint64(min(first + TILE, len(policies)))):
                 moved[k] = moved[k] or not same(policies[k, h], policies[k - np.uint64(1), h])
                 if moved[k]:
-                    _push(rows, h, A, policies[k, h], d[k, h], d[k, h + 1])
+                    push(rows, h, A, policies[k, h], d[k, h], d[k, h + 1])
                 else:
                     copy(d[k - np.uint64(1), h + 1], d[k, h + 1])

@@ -38,8 +38,11 @@ class Outcome:
 
     @property
     def first_violation(self) -> float:
-        marks = [t.marks[tally.FIRST] for t in self.tallies if tally.FIRST in t.marks]
-        return min((mark.at.get("episode", 0) for mark in marks), default=math.inf)
+        first: float = math.inf
+        for counter in self.tallies:
+            if tally.FIRST in counter.marks:
+                first = min(first, counter.marks[tally.FIRST].at.get("episode", 0))
+        return first
 
     @property
     def failed(self) -> bool:
@@ -90,7 +93,9 @@ class Checker:
 
         def take(block: Block, sizes: dict[str, int], value: Any) -> None:
             k = block["k"]
-            low, high = np.searchsorted(ends, [k[0] + 1, k[-1] + 2])
+            low, high = ends.searchsorted([k[0] + 1, k[-1] + 2])
+            if low == high:
+                return
             rows = value[ends[low:high] - 1 - k[0]] if "episode" in x.axes else np.asarray(value)[None]
             series[low:high] = rows.sum(axis=tuple(range(1, rows.ndim)))
 
@@ -177,7 +182,8 @@ class Checker:
     ) -> bool:
         """Whether it is done: its events have failed, or it is itself only an event and has failed."""
         outcome = self.outcomes[lemma]
-        outcome.events_until = min((self._holds_until(event) for event in lemma.given), default=math.inf)
+        if lemma.given:
+            outcome.events_until = min(map(self._holds_until, lemma.given))
         until = outcome.events_until if lemma.fails_at_most is None else math.inf
         rtol = RTOL if reads.isdisjoint(self.setting.single) else RTOL_SINGLE
         counter.add(block, sizes, operands, rtol, until, self.setting.locate, tiles)

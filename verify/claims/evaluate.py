@@ -150,30 +150,31 @@ class Pass:
     """One run of a program: it keeps the constants and memories, and drops all else as soon as it can."""
 
     def __init__(self, program: Program, wanted: Sequence[int] = (), sizes: Mapping[str, int] | None = None):
-        self._nodes, self._wanted, self._actions = program.nodes, wanted, program.actions
-        self._values: list[Any] = [None] * len(self._nodes)
+        nodes, self._wanted, self._actions = program.nodes, wanted, program.actions
+        self._values: list[Any] = [None] * len(nodes)
         self._values[_SIZES] = dict(sizes or {})
-        self._steps = list(range(2, len(self._nodes)))
-        last_use = {slot: i for i, node in enumerate(self._nodes) for slot in node.inputs}
-        self._spent: dict[int, list[int]] = {}
+        last_use = {slot: i for i, node in enumerate(nodes) for slot in node.inputs}
+        spent: list[list[int]] = [[] for _ in nodes]
         for slot, i in last_use.items():
-            if self._nodes[slot].varies and slot not in wanted:
-                self._spent.setdefault(i, []).append(slot)
+            if nodes[slot].varies and slot not in wanted:
+                spent[i].append(slot)
+        self._steps = list(zip(range(len(nodes)), nodes, spent, strict=True))[2:]
+        self._fresh = True
 
     def __call__(self, block: Block) -> list[Any]:
         """The wanted values on the next block."""
-        values = self._values
+        values, value = self._values, self._values.__getitem__
         values[_BLOCK] = block
         values[_SIZES].pop("episode", None)
         if "k" in block:
             values[_SIZES]["episode"] = len(block["k"])
         with np.errstate(all="ignore"):  # NaN never passes a check, and masked cells may hold anything
-            for i in self._steps:
-                node = self._nodes[i]
-                values[i] = node.compute(*[values[slot] for slot in node.inputs])
-                for slot in self._spent.get(i, ()):
+            for i, node, spent in self._steps:
+                values[i] = node.compute(*map(value, node.inputs))
+                for slot in spent:
                     values[slot] = None
-        self._steps = [i for i in self._steps if self._nodes[i].varies]
+        if self._fresh:
+            self._steps, self._fresh = [step for step in self._steps if step[1].varies], False
         if any(values[i] is True for i in self._actions):
             self._retire()
         return [values[slot] for slot in self._wanted]
@@ -181,9 +182,9 @@ class Pass:
     def _retire(self) -> None:
         self._actions = [i for i in self._actions if self._values[i] is not True]
         needed = {*self._actions, *self._wanted}
-        for i in reversed(self._steps):
-            needed.update(self._nodes[i].inputs if i in needed else ())
-        self._steps = [i for i in self._steps if i in needed]
+        for i, node, _ in reversed(self._steps):
+            needed.update(node.inputs if i in needed else ())
+        self._steps = [step for step in self._steps if step[0] in needed]
 
 
 def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) -> Any:
@@ -217,7 +218,9 @@ def _checked(x: Quantity, compute: Callable[..., Any], sizes: dict[str, int], *a
         return value
     if value is None:
         raise InputError(f"the quantity {x.name} has no value here. Does its function end in `return`?")
-    shape = np.shape(value)
+    shape = value.shape if isinstance(value, np.ndarray) else np.shape(value)
+    if shape == tuple(map(sizes.get, x.layout)):
+        return value
     if len(shape) != len(x.layout):
         raise InputError(
             f"the quantity {x.name} has shape {shape}, but declares the axes '{' '.join(x.layout)}'. "

@@ -130,10 +130,10 @@ def sum_stages(x: Term) -> Term:
 
 
 def _running_sum(memory: SimpleNamespace, x: Array, at: int) -> Array:
-    sums = np.cumsum(x, axis=at)
+    sums = x.cumsum(at)
     if hasattr(memory, "last"):
         sums += memory.last
-    memory.last = np.take(sums, [-1], axis=at)
+    memory.last = sums.take([-1], at)
     return sums
 
 

@@ -15,7 +15,8 @@ import numpy as np
 from verify.arrays import Array, Bools, Floats, Ints
 from verify.claims.evaluate import Block
 from verify.claims.terms import Axes
-from verify.jit import inline, kernel
+from verify.jit import inline, kernel, part
+from verify.simd import first, four, greatest, lane, least, load_where, short, some, total, where
 
 CHECKS, LIVE, VIOLATIONS, FAILED_ROWS, ROWS, FIRST_LIVE = range(
     6
@@ -25,6 +26,7 @@ SCORE, ROW, COLUMN, LHS, RHS, STRETCH_CHECKS, STRETCH_LIVE = range(7)  # columns
 NEGATIVE, ZERO, LOWEST_POWER, BINS = 0, 1, -40, 82  # `histogram[2 + i]` starts at 2 ** (LOWEST_POWER + i)
 _ANY_LIVE, _ANY = 4, 5  # further things to search a chunk for, beside the marks
 _NOTHING = 0, np.inf, -1.0, np.inf  # the extremes of a chunk that has none
+_KINDS = (np.float64,) * 4 + (np.bool_,) * 2  # of the arrays of `_Checks`
 _CHUNK = 512  # checks
 _SAMPLED_FROM, _STRIDE = 20_000, 127  # after so many live checks, the histogram takes one in so many
 
@@ -88,46 +90,50 @@ class Tally:
         """Take in a block, up to episode `until`. `operands` are the arrays of `_Checks`, ready to
         broadcast. `tiles` keeps, from block to block, the chunks of those that are constant.
         """
-        shape = tuple(sizes[axis] for axis in self.axes)
+        shape = tuple(map(sizes.__getitem__, self.axes))
         leading, trials = self.axes[:1] in (("episode",), ("trial",)), self.axes[:1] == ("trial",)
         rows, inner = (shape[0], shape[1:]) if leading else (1, shape)
-        first = int(block["k"][0]) if "k" in block else 0
-        if first > 0 and not leading:
+        start = block["k"].item(0) if "k" in block else 0
+        if start > 0 and not leading:
             return  # a statement about constants has been checked with the first block
-        used, columns = rows if trials else int(min(rows, until - first)), math.prod(inner)
+        used, columns = rows if trials else int(min(rows, until - start)), math.prod(inner)
         if used <= 0 or columns == 0:
             return
         chunk = 1 if trials else min(rows, max(1, _CHUNK // columns))
-        flat = [_flat(i, x, (rows, *inner), chunk, tiles) for i, x in enumerate(operands)]
-        moving = sum(1 << i for i in range(6) if i not in tiles)
-        masked = not all(x is np.True_ for x in operands[4:])
+        flat, moving = [], 0
+        for i, x in enumerate(operands):
+            source, array = tiles.get(i, (None, x))
+            if source is not x or len(array) != chunk * columns:
+                array, repeats = _flat(x, _KINDS[i], (rows, *inner), chunk)
+                if repeats:
+                    tiles[i] = x, array
+                else:
+                    moving |= 1 << i
+            flat.append(array)
+        masked = operands[4] is not np.True_ or operands[5] is not np.True_
         state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum
         ends = grid(self.episodes)
-        arguments: Any = *flat, self.identity, rtol, moving, masked, first, used, columns, chunk, ends, *state
+        arguments: Any = *flat, self.identity, rtol, moving, masked, start, used, columns, chunk, ends, *state
         changed = _scan(*arguments)
-        for mark in range(4):
+        for mark in range(changed.bit_length()):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
                 index = [int(row)] * leading + _unravel(int(column), inner)
                 at = dict(zip(self.axes, index, strict=True))
-                place = locate(at, int(row) - first, block) if locate else at
+                place = locate(at, int(row) - start, block) if locate else at
                 self.marks[mark] = Mark(score, place, lhs, rhs)
 
 
-def _flat(i: int, x: Any, shape: tuple[int, ...], chunk: int, tiles: dict[int, tuple[Any, Array]]) -> Array:
-    if i in tiles and x is tiles[i][0] and len(tiles[i][1]) == chunk * math.prod(shape[1:]):
-        return tiles[i][1]
-    tiles.pop(i, None)
-    array = np.asarray(x, dtype=np.float64 if i < 4 else np.bool_)
+def _flat(x: Any, kind: type, shape: tuple[int, ...], chunk: int) -> tuple[Array, bool]:
+    """An operand of `_Checks`, and whether it is the same in every row."""
+    array: Array = np.asarray(x, kind)
     repeats = array.ndim < len(shape) or len(array) < shape[0]
     if array.shape != (wanted := (chunk, *shape[1:]) if repeats else shape):
-        array, values = np.empty(wanted, array.dtype), array
+        array, values = np.empty(wanted, kind), array
         array[...] = values
     flat = array.ravel()
-    flat.flags.writeable = False  # one type for numba, whatever the quantity returned
-    if repeats:
-        tiles[i] = x, flat
-    return flat
+    flat.setflags(write=False)  # one type for numba, whatever the quantity returned
+    return flat, repeats
 
 
 def _unravel(index: int, shape: tuple[int, ...]) -> list[int]:
@@ -135,91 +141,149 @@ def _unravel(index: int, shape: tuple[int, ...]) -> list[int]:
 
 
 @inline
-def _part(moves: int, start: int, count: int) -> slice:
+def _span(moves: int, start: int, count: int) -> slice:
     return slice(start * (moves & 1), start * (moves & 1) + count)
 
 
-@kernel
+@inline
 def _chunk(c: _Checks, moving: int, start: int, count: int) -> _Checks:
     """Bit i of `moving` says that operand i differs between rows."""
     return _Checks(
-        c.lhs[_part(moving, start, count)],
-        c.rhs[_part(moving >> 1, start, count)],
-        c.trivial[_part(moving >> 2, start, count)],
-        c.size[_part(moving >> 3, start, count)],
-        c.applies[_part(moving >> 4, start, count)],
-        c.may_be_live[_part(moving >> 5, start, count)],
+        c.lhs[_span(moving, start, count)],
+        c.rhs[_span(moving >> 1, start, count)],
+        c.trivial[_span(moving >> 2, start, count)],
+        c.size[_span(moving >> 3, start, count)],
+        c.applies[_span(moving >> 4, start, count)],
+        c.may_be_live[_span(moving >> 5, start, count)],
         c.identity,
         c.rtol,
     )
 
 
 @inline
-def _judge(c: _Checks, i: int) -> tuple[bool, bool, float, float]:
-    """Whether check i is live and whether it fails, its slack, and its ratio or -1. NaN fails."""
-    a, b, rounding = c.lhs[i], c.rhs[i], c.rtol * c.size[i]
-    slack = -abs(b - a) if c.identity else b - a
-    fails = c.applies[i] & (a != b) & (not slack > -c.rtol * (abs(a) + abs(b)) - rounding)
-    live = c.applies[i] & c.may_be_live[i] & (b < c.trivial[i])
-    slack = slack if slack == slack else 0.0 if a == b else -np.inf
-    ratio = a / b
-    return live, fails, slack, ratio if live & (b > rounding) & (ratio >= 0) & (not c.identity) else -1.0
+def _operands(c: _Checks, i: int, count: int) -> tuple[Any, ...]:
+    """Up to four checks, from check i on. The lanes beyond `count` do not apply."""
+    there = first(count)
+    return (
+        load_where(c.lhs, i, there),
+        load_where(c.rhs, i, there),
+        load_where(c.trivial, i, there),
+        load_where(c.size, i, there),
+        load_where(c.applies, i, there),
+        load_where(c.may_be_live, i, there),
+    )
 
 
-@kernel
-def _screen(c: _Checks, masked: bool, least: float, top: float) -> tuple[int, int, float, bool]:
-    """A chunk's checks, live checks and summed slack, and whether any may fail or set a record."""
-    checks, lives, total, notable = 0, 0, 0.0, 0
-    for i in range(len(c.lhs)):
-        a, b = c.lhs[i], c.rhs[i]
-        applies, may_be_live = (c.applies[i], c.may_be_live[i]) if masked else (True, True)
-        slack = -abs(b - a) if c.identity else b - a
-        live = applies & may_be_live & (b < c.trivial[i])
-        checks, lives, total = checks + applies, lives + live, total + (slack if live else 0.0)
-        notable += (applies & (not slack >= -c.rtol * c.size[i])) | (live & ((slack < least) | (a > top * b)))
-    return checks, lives, total, notable > 0
+@inline
+def _slack(a: Any, b: Any, identity: bool) -> Any:
+    return -abs(b - a) if identity else b - a
 
 
-@kernel
+@inline
+def _judge(c: _Checks, i: int, count: int) -> tuple[Any, Any, Any, Any]:
+    """Whether those checks are live and whether they fail, their slack, and their ratio or -1. NaN fails."""
+    a, b, trivial, size, applies, may_be_live = _operands(c, i, count)
+    rounding, slack, ratio = c.rtol * size, _slack(a, b, c.identity), a / b
+    fails = applies & ~(a == b) & ~(slack > -c.rtol * (abs(a) + abs(b)) - rounding)
+    live = applies & may_be_live & (b < trivial)
+    slack = where(slack == slack, slack, where(a == b, 0.0, -np.inf))
+    return live, fails, slack, where(live & (b > rounding) & (ratio >= 0) & (not c.identity), ratio, -1.0)
+
+
+@inline
+def _glance(
+    c: _Checks, i: int, count: int, mixed: bool, lively: bool, low: float, top: float, sums: Any
+) -> Any:
+    """Add up to four checks to the `sums` of `_screen`."""
+    checks, lives, slacks, notable = sums
+    a, b, trivial, size, applies, may_be_live = _operands(c, i, count)
+    applies, may_be_live = (applies, may_be_live) if mixed else (first(count), four(lively))
+    slack, live = _slack(a, b, c.identity), applies & may_be_live & (b < trivial)
+    odd = (applies & ~(slack >= -c.rtol * size)) | (live & ((slack < low) | (a > top * b)))
+    return (
+        checks + where(applies, 1.0, 0.0) if mixed else checks,
+        lives + where(live, 1.0, 0.0),
+        slacks + where(live, slack, 0.0),
+        notable + where(odd, 1.0, 0.0),
+    )
+
+
+@inline
+def _glances(c: _Checks, mixed: bool, lively: bool, low: float, top: float) -> tuple[int, int, float, bool]:
+    count, zero = len(c.lhs), four(0.0)
+    sums = _glance(c, count & -4, count & 3, mixed, lively, low, top, (zero, zero, zero, zero))
+    for i in range(count >> 2):
+        sums = _glance(c, 4 * i, 4, mixed, lively, low, top, sums)
+    checks, lives, slacks, notable = sums
+    return int(total(checks)) if mixed else count, int(total(lives)), total(slacks), total(notable) > 0
+
+
+@part
+def _is_uniform(mask: Bools) -> bool:
+    differences = np.uint8(0)
+    for i in range(len(mask)):
+        differences |= np.uint8(mask[i] != mask[0])
+    return not differences
+
+
+@part
+def _screen(c: _Checks, masked: bool, low: float, top: float) -> tuple[int, int, float, bool]:
+    """A chunk's checks, live checks and summed slack, and whether any may fail or set a record.
+
+    Each call below compiles to a loop of its own. Most chunks need not read their masks check by check.
+    """
+    if masked and not (c.applies[0] and _is_uniform(c.applies) and _is_uniform(c.may_be_live)):
+        return _glances(c, True, True, low, top)
+    return _glances(c, False, True, low, top) if c.may_be_live[0] else _glances(c, False, False, low, top)
+
+
+@part
 def _extremes(c: _Checks) -> tuple[int, float, float, float]:
     """A chunk's violations, its least live slack, its top ratio and the slack of its worst violation."""
-    failures, least, top, worst = 0, np.inf, -1.0, np.inf
-    for i in range(len(c.lhs)):
-        live, fails, slack, ratio = _judge(c, i)
-        failures += fails
-        least, top, worst = (
-            min(least, slack if live else np.inf),
-            max(top, ratio),
-            min(worst, slack if fails else np.inf),
-        )
-    return failures, least, top, worst
+    failures, low, top, worst = four(0.0), four(np.inf), four(-1.0), four(np.inf)
+    for i in range(0, len(c.lhs), 4):
+        short()
+        live, fails, slack, ratio = _judge(c, i, len(c.lhs) - i)
+        failures = failures + where(fails, 1.0, 0.0)
+        low, worst = where(live & (slack < low), slack, low), where(fails & (slack < worst), slack, worst)
+        top = where(ratio > top, ratio, top)
+    return int(total(failures)), least(low), greatest(top), least(worst)
 
 
-@kernel
+@part
+def _judge_one(c: _Checks, i: int) -> tuple[bool, bool, float, float]:
+    live, fails, slack, ratio = _judge(c, i, 1)
+    return lane(live, 0), lane(fails, 0), lane(slack, 0), lane(ratio, 0)
+
+
+@part
 def _find(c: _Checks, what: int, row: int, columns: int, entry: Floats) -> None:
     """Note in `entry` the first check of a chunk, which starts at `row`, that is the most of `what`."""
     best, found = np.inf, -1
-    for i in range(len(c.lhs)):
-        live, fails, slack, ratio = _judge(c, i)
-        counts = fails if what in (FIRST, WORST) else c.applies[i] if what == _ANY else live
-        score = -ratio if what == TOP_RATIO else 0.0 if what in (FIRST, _ANY_LIVE) else slack
-        if counts and (score < best or found < 0):
-            best, found = score, i
-    _, _, slack, ratio = _judge(c, found)
-    entry[SCORE] = ratio if what == TOP_RATIO else np.inf if what == _ANY else slack
+    for i in range(0, len(c.lhs), 4):
+        live, fails, slack, ratio = _judge(c, i, len(c.lhs) - i)
+        applies = _operands(c, i, len(c.lhs) - i)[4]
+        counts = fails if what in (FIRST, WORST) else applies if what == _ANY else live
+        score = -ratio if what == TOP_RATIO else four(0.0) if what in (FIRST, _ANY_LIVE) else slack
+        for j in range(4 * some(counts & ((score < best) | (found < 0)))):
+            if lane(counts, j) and (lane(score, j) < best or found < 0):
+                best, found = lane(score, j), i + j
+    _, _, its_slack, its_ratio = _judge_one(c, found)
+    entry[SCORE] = its_ratio if what == TOP_RATIO else np.inf if what == _ANY else its_slack
     entry[ROW], entry[COLUMN] = row + found // columns, found % columns
     entry[LHS], entry[RHS] = c.lhs[found], c.rhs[found]
 
 
 @inline
 def _sample(c: _Checks, seen: int, lives: int, histogram: Ints) -> None:
-    stride = 1 if lives < _SAMPLED_FROM else _STRIDE
-    for i in range(-seen % stride, len(c.lhs), stride):
-        live, fails, slack, _ = _judge(c, i)
+    stride, i = (1, 0) if lives < _SAMPLED_FROM else (_STRIDE, -seen % _STRIDE)
+    while i < len(c.lhs):
+        live, fails, slack, _ = _judge_one(c, i)
         if live:
             power = int(np.float64(slack).view(np.int64) >> 52) - 1023 - LOWEST_POWER
             tight = slack <= c.rtol * c.size[i] or power < 0
             histogram[NEGATIVE if fails else ZERO if tight else min(2 + power, BINS - 1)] += stride
+        i += stride
 
 
 @kernel
@@ -234,7 +298,7 @@ def _scan(
     rtol: float,
     moving: int,
     masked: bool,
-    first: int,
+    first_row: int,
     rows: int,
     columns: int,
     chunk: int,
@@ -247,7 +311,7 @@ def _scan(
 ) -> int:
     """Judge each check and update the tally. Bit i of the result says that `marks[i]` has changed."""
     every = _Checks(lhs, rhs, trivial, size, applies, may_be_live, identity, rtol)
-    changed, stretch, row, end = 0, 0, first, first + rows
+    changed, stretch, row, end = 0, 0, first_row, first_row + rows
     while row < end:
         while stretch < len(ends) - 1 and row >= ends[stretch]:
             stretch += 1
@@ -256,12 +320,12 @@ def _scan(
         tightest = steepest = worst = -1  # the first rows of the chunks that hold new extremes
         # Slack often moves one way, so the last chunk is measured first: few others will then beat it.
         last = stop - 1 - (stop - 1 - row) % chunk
-        at_last = _extremes(_chunk(every, moving, (last - first) * columns, (stop - last) * columns))
+        at_last = _extremes(_chunk(every, moving, (last - first_row) * columns, (stop - last) * columns))
         while row < stop:
-            c = _chunk(every, moving, (row - first) * columns, min(chunk, stop - row) * columns)
+            c = _chunk(every, moving, (row - first_row) * columns, min(chunk, stop - row) * columns)
             to_beat = np.nan if identity else max(marks[TOP_RATIO, SCORE], at_last[2], 0.0)
-            checks, lives, total, notable = _screen(c, masked, min(entry[SCORE], at_last[1]), to_beat)
-            failures, least, top, lowest = at_last if row == last else _extremes(c) if notable else _NOTHING
+            checks, lives, slacks, notable = _screen(c, masked, min(entry[SCORE], at_last[1]), to_beat)
+            failures, low, top, lowest = at_last if row == last else _extremes(c) if notable else _NOTHING
             if failures and counts[VIOLATIONS] == 0:
                 _find(c, FIRST, row, columns, marks[FIRST])
                 changed |= 1 << FIRST
@@ -272,22 +336,23 @@ def _scan(
                 counts[FIRST_LIVE], entry[SCORE] = entry[ROW], np.inf
             elif checks and entry[STRETCH_CHECKS] == 0:
                 _find(c, _ANY, row, columns, entry)
-            if least < entry[SCORE]:
-                entry[SCORE], tightest = least, row
+            if low < entry[SCORE]:
+                entry[SCORE], tightest = low, row
             if top > marks[TOP_RATIO, SCORE]:
                 marks[TOP_RATIO, SCORE], steepest = top, row
-            _sample(c, row * columns, counts[LIVE] + lives, histogram)
+            if lives:
+                _sample(c, row * columns, counts[LIVE] + lives, histogram)
             counts[CHECKS] += checks
             counts[LIVE] += lives
             counts[VIOLATIONS] += failures
             counts[FAILED_ROWS] += failures > 0
             entry[STRETCH_CHECKS] += checks
             entry[STRETCH_LIVE] += lives
-            slack_sum[0] += total
+            slack_sum[0] += slacks
             row = min(row + chunk, stop)
         for what, start in ((LEAST_SLACK, tightest), (TOP_RATIO, steepest), (WORST, worst)):
             if start >= 0:
-                c = _chunk(every, moving, (start - first) * columns, min(chunk, stop - start) * columns)
+                c = _chunk(every, moving, (start - first_row) * columns, min(chunk, stop - start) * columns)
                 _find(c, what, start, columns, entry if what == LEAST_SLACK else marks[what])
                 changed |= (what != LEAST_SLACK) << what
         if entry[SCORE] < marks[LEAST_SLACK, SCORE]:

@@ -9,7 +9,8 @@ from verify.arrays import Array, Floats, Ints
 from verify.errors import InputError
 from verify.instances.entries import Entries
 from verify.instances.limits import require_entries, require_sizes
-from verify.mdp import MDP, Instance, Rows
+from verify.mdp import MDP, Instance
+from verify.rows import Rows
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

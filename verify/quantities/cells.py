@@ -13,7 +13,9 @@ from verify.claims.quantity import DEFINED, Quantity, Shown, intermediate, quant
 from verify.claims.terms import ATOM, Axes, Op, Term, ordered
 from verify.errors import InputError
 from verify.jit import inline, kernel
-from verify.mdp import MDP, TILE, Rows, copy, same, stage_means
+from verify.mdp import MDP
+from verify.rows import TILE, Rows, row_mean, stage_means
+from verify.simd import copy, first, load, load_where, same, short, total, where
 
 _WORTH_COMPARING = 12  # cells a stage, from which it pays to see whether their means can be reused
 CELL_AXES = ("episode", "stage", "state", "action")
@@ -79,14 +81,17 @@ def occupancy(mdp: MDP, policy: Array) -> Floats:
 
 @kernel
 def _take_each(x: Floats, index: Array, out: Floats) -> None:
+    _, H, width = out.shape
     for k in range(len(out)):
         table, listed, taken = x[row_of(x, k)], index[row_of(index, k)], out[k]
-        if index.shape[2] == 1:
-            for h in range(len(taken)):
+        if width == 1:
+            for h in range(H):
+                short()
                 taken[h, 0] = table[h, np.uint32(listed[h, 0])]
             continue
-        for h in range(len(taken)):
-            for i in range(taken.shape[1]):
+        for h in range(H):
+            for i in range(width):
+                short()
                 taken[h, i] = table[h, np.uint32(listed[h, i])]
 
 
@@ -173,13 +178,19 @@ def at_start(x: Term) -> Term:
 
 @kernel
 def _weigh(weights: Floats, x: Floats, out: Floats) -> None:
-    for k in range(len(out)):
-        row = np.uint64(min(k, len(x) - 1))
-        for h in range(out.shape[1]):
-            total = 0.0
-            for s in range(weights.shape[2]):
-                total += weights[k, h, s] * x[row, h, s] if weights[k, h, s] > 0 else 0.0
-            out[k, h] = total
+    """A state that is never reached does not count, whatever `x` holds there."""
+    count, H, S = weights.shape
+    whole, rest = S & -4, first(S & 3)
+    for k in range(count):
+        for h in range(H):
+            d, f = weights[k, h], x[row_of(x, k), h]
+            mass = load_where(d, whole, rest)
+            sums = where(mass > 0, mass * load_where(f, whole, rest), 0)
+            for s in range(S >> 2):
+                short()
+                mass = load(d, 4 * s)
+                sums = sums + where(mass > 0, mass * load(f, 4 * s), 0)
+            out[k, h] = total(sums)
 
 
 def _expect(x: Array, weights: Floats, axes: Axes) -> Floats:
@@ -215,9 +226,16 @@ def row_of(x: Array, k: int) -> int:
 
 @kernel
 def _mean_next(rows: Rows, f: Floats, cells: Array, out: Floats) -> None:
-    for first in range(0, len(out), TILE):
-        for h in range(out.shape[1] - 1):
-            for k in range(first, min(first + TILE, len(out))):
+    count, H, width = out.shape
+    if width == 1:
+        for k in range(count):
+            for h in range(H - 1):
+                row = h * rows.stride + cells[row_of(cells, k), h, 0]
+                out[k, h, 0] = row_mean(rows, row, f[row_of(f, k), np.uint64(h + 1)])
+        return
+    for start in range(0, count, TILE):
+        for h in range(H - 1):
+            for k in range(start, min(start + TILE, count)):
                 if reusable(f, cells, k, h):
                     copy(out[k - 1, h], out[k, h])
                 else:

@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.arrays import Array, Floats, Ints, aligned
 from verify.claims.functions import Min
 from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, Op, Term, term
 from verify.jit import inline, kernel
-from verify.mdp import MDP, TILE, Rows, copy, is_dense
-from verify.quantities.cells import Cells, P, by_state, on_cells, reusable, row_of
+from verify.mdp import MDP
+from verify.quantities.cells import Cells, by_state, on_cells, reusable, row_of
+from verify.rows import TILE, Rows, extent, row_mean, stage_means
+from verify.simd import copy, four, load, short, store, total, where
 
 
 class Path(NamedTuple):
@@ -80,69 +82,73 @@ def _absorb(path: Path, k: int, visits: Ints, transitions: Array) -> None:
 
 
 @inline
-def _counted_means(
-    path: Path, h: int, visits: Ints, transitions: Array, truth: float, cells: Array, f: Floats, out: Floats
+def _recount(
+    path: Path, k: int, h: int, visits: Ints, transitions: Array, truth: float, model: Floats
 ) -> None:
-    """The empirical means of `f` after some cells of stage h, less `truth` times the true ones."""
-    rows, S = path.rows, len(f)
-    counts, dense = transitions[h * path.entry_stride :], is_dense(rows, S)
-    for i in range(len(out)):
-        row, counted, true = np.uint64(h * rows.stride + cells[i]), 0.0, 0.0
-        seen = visits[np.uint64(h * path.cell_stride + cells[i])]
-        if dense:
-            for t in range(S if seen else 0):
-                entry = row * np.uint64(S) + np.uint64(t)
-                counted, true = counted + counts[entry] * f[t], true + rows.probabilities[entry] * f[t]
-        else:
-            for at in range(np.uint64(rows.bounds[row]), np.uint64(rows.bounds[row + np.uint64(1)])):
-                value = f[np.uint32(rows.targets[at])]
-                counted, true = counted + counts[at] * value, true + rows.probabilities[at] * value
-        out[i] = counted / seen - truth * true  # 0 / 0 where the cell is unvisited
+    """Count one visit, and make its row of `model` the empirical one less `truth` times the true one."""
+    cell, p = path.cells[np.uint64(k), h], path.rows.probabilities
+    visits[np.uint64(cell)] += 1
+    start, width = extent(path.rows, h * (path.rows.stride - path.cell_stride) + cell)
+    own, share = h * path.entry_stride + start, 1 / visits[np.uint64(cell)]
+    transitions[np.uint64(path.entries[np.uint64(k), h])] += 1
+    for t in range(width >> 2):
+        short()
+        store(model, own + 4 * t, load(transitions, own + 4 * t) * share - truth * load(p, start + 4 * t))
+    for t in range(width & -4, width):
+        short()
+        model[np.uint64(own + t)] = transitions[np.uint64(own + t)] * share - truth * p[np.uint64(start + t)]
 
 
 @kernel
 def _empirical_means(
-    path: Path, visits: Ints, transitions: Array, truth: float, f: Floats, cells: Array, out: Floats
+    path: Path,
+    visits: Ints,
+    transitions: Array,
+    truth: float,
+    model: Floats,
+    f: Floats,
+    cells: Array,
+    out: Floats,
 ) -> None:
     count, H, width = out.shape
-    staged = path.cell_stride > 0
+    staged, (bounds, targets, _, stride) = path.cell_stride > 0, path.rows
     tile = TILE if staged else 1  # pooled counts tie the stages of an episode together
-    for first in range(0, count, tile):
+    for start in range(0, count, tile):
         for h in range(H - 1):
-            for k in range(first, min(first + tile, count)):
-                listed, means, low, high = cells[row_of(cells, k), h], out[np.uint64(k), h], 0, width
+            rows = Rows(bounds, targets, model[h * path.entry_stride :], stride)
+            for k in range(start, min(start + tile, count)):
+                listed, means = cells[row_of(cells, k), h], out[np.uint64(k), h]
+                later = f[row_of(f, k), np.uint64(h + 1)]
                 if staged and reusable(f, cells, k, h):  # then only the cell last visited is new
                     copy(out[k - 1, h], means)
-                    low, high = 0, 0
-                    for i in range(width):
-                        if h * path.cell_stride + listed[i] == path.cells[k - 1, h]:
-                            low, high = i, i + 1
-                _counted_means(
-                    path,
-                    h,
-                    visits,
-                    transitions,
-                    truth,
-                    listed[low:high],
-                    f[row_of(f, k), h + 1],
-                    means[low:high],
-                )
+                    new = path.cells[k - 1, h] - h * path.cell_stride
+                    i = new * width // path.cell_stride  # all cells are listed, or one for each state
+                    if listed[i] == new:
+                        means[i] = row_mean(rows, h * stride + new, later)
+                else:
+                    stage_means(rows, h, 0, listed, later, means)
                 if staged:
-                    visits[np.uint64(path.cells[np.uint64(k), h])] += 1
-                    transitions[np.uint64(path.entries[np.uint64(k), h])] += 1
-        if not staged:
-            _absorb(path, first, visits, transitions)
+                    _recount(path, k, h, visits, transitions, truth, model)
+        for h in range(0 if staged else H):
+            _recount(path, start, h, visits, transitions, truth, model)
 
 
-def _empirical(memory: SimpleNamespace, f: Floats, path: Path, at: Cells, truth: float) -> Floats:
+def empirical_means(memory: SimpleNamespace, f: Floats, path: Path, at: Cells, truth: float = 0.0) -> Floats:
+    """The empirical means of `f` after some cells, less `truth` times the true ones.
+
+    In an unvisited cell the empirical mean counts as 0 if there is a truth to subtract, and otherwise as NaN.
+    """
+    if not hasattr(memory, "model"):
+        unvisited = -truth * path.rows.probabilities if truth else np.full(1, np.nan)
+        memory.model = aligned(np.resize(unvisited, path.entry_count))
     out = np.zeros((len(path.cells), *at.cells.shape[1:]))
-    _empirical_means(path, *_tables(memory, path), truth, f, at.cells, out)
+    _empirical_means(path, *_tables(memory, path), truth, memory.model, f, at.cells, out)
     return out.reshape(*path.cells.shape, *at.shape)
 
 
 _EMPIRICAL = Op(
     "empirical",
-    _empirical,
+    empirical_means,
     "empirical({0})",
     r"\hat{P}_h {0}",
     needs=(ATOM,),
@@ -153,25 +159,23 @@ _EMPIRICAL = Op(
 
 def empirical(f: Term) -> Term:
     """(P_hat_h f_{h+1})(s, a), from the episodes before this one. NaN where the cell is unvisited."""
-    return Shown(Term(_EMPIRICAL, (f,)), on_cells(_EMPIRICAL, by_state(f), path, truth=0.0))
-
-
-def empirical_error(f: Term) -> Term:
-    """`empirical(f) - P(f)`, in one pass."""
-    return Shown(empirical(f) - P(f), on_cells(_EMPIRICAL, by_state(f), path, truth=1.0))
+    return Shown(Term(_EMPIRICAL, (f,)), on_cells(_EMPIRICAL, by_state(f), path))
 
 
 @inline
-def _distances(
-    counts: Array, rows: Rows, first: int, end: int, share: float, f: Floats
-) -> tuple[float, float]:
+def _distances(counts: Array, rows: Rows, row: int, share: float, f: Floats) -> tuple[float, float]:
     """Between one empirical row and the true one: in l1, and in the mean of `f`."""
-    l1, error, dense = 0.0, 0.0, end - first == len(f)
-    for t in range(end - first):
-        entry = np.uint64(first + t)
-        excess = counts[entry] * share - rows.probabilities[entry]
-        l1 += abs(excess)
-        error += excess * (f[np.uint64(t)] if dense else f[np.uint32(rows.targets[entry])])
+    p, (start, width) = rows.probabilities, extent(rows, row)
+    whole, l1s, errors = width & -4 if width == len(f) else 0, four(0.0), four(0.0)
+    for t in range(whole >> 2):
+        short()
+        excesses = load(counts, start + 4 * t) * share - load(p, start + 4 * t)
+        l1s, errors = l1s + abs(excesses), errors + excesses * load(f, 4 * t)
+    l1, error = total(l1s), total(errors)
+    for entry in range(np.uint64(start + whole), np.uint64(start + width)):
+        short()
+        excess = counts[entry] * share - p[entry]
+        l1, error = l1 + abs(excess), error + excess * f[np.uint32(rows.targets[entry])]
     return l1, error
 
 
@@ -182,12 +186,11 @@ def _update_errors(path: Path, visits: Ints, transitions: Array, V_star: Floats,
         _absorb(path, k, visits, transitions)
         for h in range(H):
             place = np.uint64(path.cells[k, h])
-            row = np.uint64(h * (rows.stride - path.cell_stride) + path.cells[k, h])
-            first, end, share = rows.bounds[row], rows.bounds[row + np.uint64(1)], 1 / visits[place]
+            row, share = h * (rows.stride - path.cell_stride) + path.cells[k, h], 1 / visits[place]
             l1, worst, counts = 0.0, 0.0, transitions[h * path.entry_stride :]
             # A pooled cell serves every stage, so its error is taken against each stage's values.
             for stage in range(h if path.cell_stride else 0, h + 1 if path.cell_stride else H):
-                l1, error = _distances(counts, rows, first, end, share, V_star[np.uint64(stage + 1)])
+                l1, error = _distances(counts, rows, row, share, V_star[np.uint64(stage + 1)])
                 worst = max(worst, abs(error))
             out[0, k, h], out[1, k, h], out[2, k, h] = visits[place], l1, worst
 
@@ -228,14 +231,15 @@ def _look_up(path: Path, table: Floats, updated: Floats, caps: Floats, cells: Ar
     in_order = len(cells) == 1 < count  # the one list that stands for all episodes is that of all cells
     for k in range(count):
         for h in range(H):
-            stage, cap, listed, found = (
-                table[h * path.cell_stride :],
-                caps[h],
-                cells[row_of(cells, k), h],
-                out[k, h],
-            )
-            for i in range(width):
-                value = stage[i] if in_order else stage[np.uint32(listed[i])]
+            stage, cap, found = table[h * path.cell_stride :], caps[h], out[k, h]
+            whole, listed = width & -4 if in_order else 0, cells[row_of(cells, k), h]
+            for i in range(whole >> 2):
+                short()
+                values = load(stage, 4 * i)
+                store(found, 4 * i, where(cap < values, cap, values))
+            for i in range(np.uint64(whole), np.uint64(width)):
+                short()
+                value = stage[np.uint32(listed[i])]
                 found[i] = cap if cap < value else value
         for h in range(H):
             table[np.uint64(path.cells[k, h])] = updated[k, h]

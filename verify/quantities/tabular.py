@@ -1,18 +1,21 @@
 """The terms of the two analyses of UCBVI."""
 
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.arrays import Array, Bools, Floats, Ints
 from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
 from verify.claims.sequences import repeats
 from verify.jit import kernel
-from verify.mdp import MDP, Rows, row_mean, same, stage_means
-from verify.quantities.cells import P, played
+from verify.mdp import MDP
+from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
-from verify.quantities.counts import by_count, empirical_error
+from verify.quantities.counts import Path, by_count, empirical_means, path
+from verify.rows import Rows, stage_means
+from verify.simd import short
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
@@ -21,33 +24,41 @@ c = define("c", 1 + 4 / H)
 correction = define("correction", by_count(lambda N: c * H**2 * S * L2 / (N + 1)), "c_h")
 
 
-_counted_error = played(empirical_error(V_hat))
-
-
 @kernel
-def _explain(rows: Rows, policy: Array, V: Floats, r: Floats, b: Floats, errors: Floats) -> None:
-    _, stages, states, actions = b.shape
-    for k in range(len(errors)):
+def _explain(
+    path: Path, unseen: Bools, left: Ints, cells: Array, V: Floats, r: Floats, b: Floats, errors: Floats
+) -> None:
+    """Add the mean that V implies, in each unvisited cell. `left` counts those cells at each stage."""
+    count, stages, states = errors.shape
+    for k in range(count):
         for t in range(stages - 1):
-            row = errors[k, t]
-            if same(row, row):  # NaN marks an unvisited cell
-                continue
-            rule, values, later, rewards, bonuses = policy[k, t], V[k, t], V[k, t + 1], r[t], b[k, t]
-            for s in range(states):
-                if np.isnan(row[s]):
-                    a = np.uint32(rule[s])
-                    mean = min(max(values[s] - rewards[s, a] - bonuses[s, a], 0.0), stages - t - 1)
-                    row[s] = mean - row_mean(rows, t * rows.stride + s * actions + a, later)
+            if left[t * (path.cell_stride > 0)]:
+                listed, new, rewards, bonuses = cells[k, t], unseen[t * path.cell_stride :], r[t], b[k, t]
+                for s in range(states):
+                    short()
+                    z = np.uint32(listed[s])
+                    if new[z]:
+                        errors[k, t, s] += min(max(V[k, t, s] - rewards[z] - bonuses[z], 0.0), stages - t - 1)
+        for t in range(stages):
+            place = np.uint64(path.cells[k, t])
+            if unseen[place]:
+                unseen[place] = False
+                left[t * (path.cell_stride > 0)] -= 1
 
 
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
-def model_error(mdp: MDP, _counted_error: Floats, policy: Array, V: Floats, bonus: Floats) -> Floats:
+def model_error(
+    memory: SimpleNamespace, mdp: MDP, V: Floats, bonus: Floats, path: Any = path, at: Any = played_cells
+) -> Floats:
     """The error of the empirical mean of V_hat, at the policy's action.
 
     An unvisited cell may have any model, so it gets the one that best explains V_hat.
     """
-    errors = _counted_error.copy()
-    _explain(mdp.rows, policy, V, mdp.r, bonus, errors)
+    if not hasattr(memory, "unseen"):
+        memory.unseen, memory.left = np.ones(path.cell_count, dtype=np.bool_), np.full(mdp.H, mdp.S * mdp.A)
+    errors = empirical_means(memory, V, path, at, truth=1.0)
+    r, b = mdp.r.reshape(mdp.H, -1), bonus.reshape(len(V), mdp.H, -1)
+    _explain(path, memory.unseen, memory.left, at.cells, V, r, b, errors)
     return errors
 
 
@@ -105,6 +116,7 @@ def _unroll(rows: Rows, A: int, policy: Array, growth: float, cost: Floats, tota
             if t < stages - 1:
                 stage_means(rows, t, A, policy[k, t], totals[k, t + 1], here)
             for s in range(states):
+                short()
                 here[s] = cost[k, t, s] + growth * here[s]
 
 

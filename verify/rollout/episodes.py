@@ -10,9 +10,10 @@ import numpy as np
 from verify.agent import Compiled, Task
 from verify.arrays import Array, Floats, Ints
 from verify.errors import AgentError
-from verify.jit import compile_with, inline
-from verify.mdp import MDP, copy
+from verify.jit import compile_with, inline, kernel
+from verify.mdp import MDP
 from verify.rollout.plain import PLAN_AXES, Player, call, first_plan, is_single
+from verify.simd import copy, short
 
 # A block is long enough to hide the cost of a NumPy call, and short enough to stay in the cache. Measured,
 # the best length falls from 16,000 episodes at 8 cells to 80 at 10,000 cells.
@@ -116,6 +117,7 @@ def _walk(
         row = h * stride + s * r.shape[2] + a
         chosen, below = bounds[row], 0.0
         for entry in range(bounds[row], bounds[row + 1] - 1):
+            short()
             below += probabilities[np.uint64(entry)]
             chosen += moves[h] >= below
         actions[h] = a
@@ -169,4 +171,4 @@ def _compiled_loop(
     return compile_with(loop, [_loop, *kernels.values()])
 
 
-_plain_loop = _bound(plan=Player.plan, record=Player.record, observe=Player.observe)
+_plain_loop = _bound(plan=Player.plan, record=Player.record, observe=Player.observe, _walk=kernel(_walk))
