@@ -1,7 +1,6 @@
 """Episodes a second, as ratios to peers that are timed in the same run. Run them with `make bench`."""
 
 import time
-from functools import cache
 
 import numpy as np
 import pytest
@@ -21,7 +20,7 @@ from verify.rollout.episodes import Episodes
 
 HEADLINES = [id for id, lemma in catalogue().items() if lemma.headline]
 LINEAR, CLASSES = "simplex:S=20,A=4,H=5,d=8", "complete:S=4,A=3,H=3,n=64"
-ROUNDS = 3
+ROUNDS = 5
 
 
 def case_of(algorithm, mdp, episodes, ids):
@@ -89,10 +88,25 @@ def best(benchmark, measure):
     return max(rates)
 
 
-@cache
+def in_turns(benchmark, ours, theirs):
+    """The median rate of each. They take turns, so that a slow spell of the machine falls on both."""
+    rates = []
+    benchmark.pedantic(lambda: rates.append((ours(), theirs())), rounds=ROUNDS)
+    return np.median(rates, axis=0)
+
+
 def rlberry(spec, episodes):
     mdp = load(spec).mdp
-    return max(peer.episodes_per_second(lambda: peer.ucbvi(mdp), episodes) for _ in range(ROUNDS))
+    return lambda: peer.episodes_per_second(lambda: peer.ucbvi(mdp), episodes)
+
+
+def clipped_share(case, episode):
+    """The share of the agent's values that are at their cap before `episode`."""
+    task, mdp = task_of(case)
+    agent = case.subject.create(task)
+    for _ in Episodes(agent, task, mdp, np.random.SeedSequence(0)).blocks((), episode):
+        pass
+    return (agent.plan().V == np.arange(mdp.H, 0, -1)[:, None]).mean()
 
 
 @pytest.mark.parametrize("regime", ["clipped", "unclipped"])
@@ -112,13 +126,15 @@ def test_ucbvi(benchmark, figure, sizes, episodes, targets, regime):
     case = case_of(
         "ucbvi:bonus_scale=0.01" if late else "ucbvi", spec, episodes * (2 if late else 1), HEADLINES
     )
-    ours, theirs = best(benchmark, lambda: checked(case, 0.75 * late)), rlberry(spec, episodes // 50)
-    figure(ours / theirs, at_least=targets[late], ours=ours, rlberry=theirs)
+    ours, theirs = in_turns(benchmark, lambda: checked(case, 0.75 * late), rlberry(spec, episodes // 50))
+    clipped = clipped_share(case, case.episodes * 3 // 4)
+    figure(ours / theirs, at_least=targets[late], ours=ours, rlberry=theirs, clipped=clipped)
+    assert clipped < 0.1 or not late
 
 
 def test_ucbvi_with_all_its_lemmas(benchmark, figure):
     case = case_of("ucbvi", "random:S=5,A=2,H=5", 300_000, [])
-    ours, theirs = best(benchmark, lambda: checked(case)), rlberry(case.mdp, 20_000)
+    ours, theirs = in_turns(benchmark, lambda: checked(case), rlberry(case.mdp, 20_000))
     figure(ours / theirs, at_least=6, ours=ours, rlberry=theirs, lemmas=len(case.entries))
 
 
@@ -152,7 +168,7 @@ def test_golf(benchmark, figure):
 
 def test_a_plain_agent_with_all_lemmas(benchmark, figure):
     case = case_of(PlainUCBVI, "random:S=5,A=2,H=5", 20_000, [])
-    ours, alone = best(benchmark, lambda: checked(case)), max(own_speed(case) for _ in range(ROUNDS))
+    ours, alone = in_turns(benchmark, lambda: checked(case), lambda: own_speed(case))
     figure(ours / alone, at_least=2 / 3, checked=ours, alone=alone)
 
 
