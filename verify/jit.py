@@ -52,9 +52,14 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def source_of(function: F) -> F:
+    """The Python function behind a kernel."""
+    return cast(F, getattr(function, "py_func", function))
+
+
 def compile_with(function: F, sources: list[Callable[..., Any]]) -> F:
     """Compile `function`, and cache it for as long as the modules of `sources` stay as they are."""
-    files = set().union(*(_imported(Path(getattr(f, "py_func", f).__code__.co_filename)) for f in sources))
+    files = set().union(*(_imported(Path(f.__code__.co_filename)) for f in sources))
     key = hashlib.sha256("".join(_digest(file) for file in sorted(files | {Path(__file__)})).encode())
     root = _cache_root()
     default = numba.config.CACHE_DIR

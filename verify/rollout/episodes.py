@@ -10,7 +10,7 @@ import numpy as np
 from verify.agent import Compiled, Task
 from verify.arrays import Array, Floats, Ints
 from verify.errors import AgentError
-from verify.jit import compile_with, inline, kernel
+from verify.jit import compile_with, inline, kernel, source_of
 from verify.mdp import MDP
 from verify.rollout.plain import PLAN_AXES, Player, call, first_plan, is_single
 from verify.simd import copy, short
@@ -165,9 +165,9 @@ def _record(state: Any, tape: Any, policy: Array, k: int) -> None:
 def _compiled_loop(
     plan_kernel: Callable[..., None], observe_kernel: Callable[..., None]
 ) -> Callable[..., None]:
-    kernels = {"plan": plan_kernel, "observe": observe_kernel}
+    kernels = {"plan": inline(source_of(plan_kernel)), "observe": inline(source_of(observe_kernel))}
     loop = _bound(record=_record, **kernels)
-    loop.__qualname__ = "_".join(kernel.__name__ for kernel in kernels.values())  # names its cache file
+    loop.__qualname__ = "_".join(f.__name__ for f in kernels.values())  # names its cache file
     return compile_with(loop, [_loop, *kernels.values()])
 
 
