@@ -6,6 +6,7 @@ from references import tabular as plain
 
 from verify import quantities as q
 from verify.agent import Task
+from verify.algorithms import ucbvi
 from verify.algorithms.ucbvi import UCBVI
 from verify.campaign.play import LIBRARY
 from verify.claims.evaluate import Pass, Program
@@ -69,8 +70,26 @@ def test_ucbvi_plans_as_the_lecture_prints(spec, scale):
         assert (run["policy"][k] == run["Q"][k].argmax(-1)).all()
 
 
-def test_the_compiled_and_the_plain_loop_play_the_same_run():
-    mdp = load(MODELS[0]).mdp
+def test_a_model_too_large_for_a_table_plans_the_same_from_its_lists(monkeypatch):
+    mdp = load("sparse:S=40,A=2,H=3,successors=30").mdp
+    expected = record(mdp, episodes=2000)[1]
+    monkeypatch.setattr(ucbvi, "_DENSE_UP_TO", 0)
+    np.testing.assert_allclose(record(mdp, episodes=2000)[1]["Q"], expected["Q"], atol=1e-12)
+
+
+def test_the_agents_memory_follows_the_transitions_that_it_has_seen():
+    mdp = load("sparse:S=50000,A=2,H=3,successors=3").mdp
+    task = Task(mdp.S, mdp.A, mdp.H, 10**9, 0.05, mdp.start, mdp.r, np.random.default_rng(0))
+    agent = UCBVI(task)
+    for _ in Episodes(agent, task, mdp, np.random.SeedSequence(1)).blocks((), 100):
+        pass
+    assert agent.state.slabs[:, 1].sum() == 100 * mdp.H
+    assert sum(np.asarray(x).nbytes for x in agent.state) < 8 * mdp.r.nbytes
+
+
+@pytest.mark.parametrize("spec", [MODELS[0], MODELS[3]])
+def test_the_compiled_and_the_plain_loop_play_the_same_run(spec):
+    mdp = load(spec).mdp
     compiled, uncompiled = record(mdp)[1], record(mdp, Uncompiled)[1]
     for name, expected in compiled.items():
         np.testing.assert_allclose(uncompiled[name], expected, atol=1e-12)

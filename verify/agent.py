@@ -72,11 +72,15 @@ class Compiled:
     state: Any
     exposed: Plan
 
+    def reserve(self, episodes: int) -> None:
+        """Make room in `state` to observe so many more episodes, since kernels cannot allocate."""
+
     def plan(self) -> Plan:
         type(self).plan_kernel(self.state)
         return self.exposed
 
     def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
+        self.reserve(1)
         type(self).observe_kernel(
             self.state,
             np.array(states, dtype=np.int64),

@@ -7,29 +7,32 @@ import numpy as np
 
 from verify.agent import Compiled, Plan, Task
 from verify.arrays import Array, Floats, Ints
-from verify.jit import inline, kernel, part
+from verify.jit import inline, kernel
 from verify.simd import first, four, lanes, load, load_where, short, some, store, store_first, total, where
 
 _NONE, _ALL = -1, -2  # in `stale`, beside the number of a state
+_END, _DENSE = 0, -1  # in `heads` and `links`, beside the number of a slab
 _GROUP = 16  # cells of one stage that are backed up together
-_LISTED_FROM = 32  # states; with fewer, every group is dense
+_LISTED_FROM = 32  # states; with fewer, every group is dense from the start
+_DENSE_UP_TO = 2**26  # entries; a larger model is sparse, or its reader would have refused it
 _EXPOSED = 2**12  # the most entries of a model that is shown as P_hat
 
 
 class State(NamedTuple):
     """Cell (s, a) of a stage is number s * A + a, and the tables of counts pad a stage to whole groups.
 
-    A cell lists its successors in `seen` and `hits`. Once one list is full, its group moves to `dense`. The
-    operating system backs only what is used with memory, so a sparse model costs what its non-zeros do.
+    So that a sparse model costs what its non-zeros do, a group starts as a linked list of slabs. The first
+    holds the first successor of each cell, the next the second, and so on. When its list grows long, the
+    group moves to `dense`, of which the operating system backs only what is used with memory.
     """
 
     r: Floats  # [H, S * A]
     radius: float  # the bonus of an unvisited cell, before the clip
     visits: Array  # [H, cells]
-    depth: Array  # [H, groups]: the length of the longest list, or -1 once the group is dense
-    seen: Array  # [rank in the list, H, cells]
-    hits: Array
-    dense: Array  # [H, groups, S, _GROUP]: a backup runs along the cells, and sums across no lanes
+    heads: Array  # [H, groups]
+    slabs: Array  # [room, 2, _GROUP]: for each cell, a successor and its count
+    links: Array  # [room]: the next slab, but for entry 0, which is the last slab in use
+    dense: Array  # [H or 0, groups, S, _GROUP]: a backup runs along the cells, and sums across no lanes
     P_hat: Floats  # [H or 0, S * A, S]
     stale: Ints  # [H]: the state whose data changed since the last plan
     sums: Floats  # [cells]: room for the sums of V over the transitions counted at one stage
@@ -40,30 +43,35 @@ class State(NamedTuple):
 
 
 @inline
-def _dense_sums(counts: Array, f: Floats, sums: Floats, cell: int) -> None:
-    a = b = c = d = four(0.0)
-    for t in range(len(f)):
-        short()
-        row = counts[t]
-        a, b = a + f[t] * load(row, 0), b + f[t] * load(row, 4)
-        c, d = c + f[t] * load(row, 8), d + f[t] * load(row, 12)
-    store(sums, cell, a)
-    store(sums, cell + 4, b)
-    store(sums, cell + 8, c)
-    store(sums, cell + 12, d)
+def _at(f: Floats, states: Array, i: int) -> Any:
+    a, b, c, d = (
+        np.uint32(states[i]),
+        np.uint32(states[i + 1]),
+        np.uint32(states[i + 2]),
+        np.uint32(states[i + 3]),
+    )
+    return lanes(f[a], f[b], f[c], f[d])
 
 
 @inline
-def _listed_sums(x: State, h: int, depth: int, f: Floats, cell: int) -> None:
-    for at in range(cell, cell + _GROUP, 4):
-        sums = four(0.0)
-        for rank in range(depth):
-            short()
-            seen = x.seen[rank, h]
-            a, b = f[np.uint32(seen[np.uint64(at)])], f[np.uint32(seen[np.uint64(at + 1)])]
-            c, d = f[np.uint32(seen[np.uint64(at + 2)])], f[np.uint32(seen[np.uint64(at + 3)])]
-            sums = sums + load(x.hits[rank, h], at) * lanes(a, b, c, d)
-        store(x.sums, at, sums)
+def _sum_group(x: State, h: Any, group: Any, f: Floats) -> None:
+    a = b = c = d = four(0.0)
+    slab = x.heads[h, group]
+    for t in range(len(f) if slab == _DENSE else 0):
+        short()
+        counts = x.dense[h, group, t]
+        a, b = a + f[t] * load(counts, 0), b + f[t] * load(counts, 4)
+        c, d = c + f[t] * load(counts, 8), d + f[t] * load(counts, 12)
+    while slab > _END:
+        states, counts = x.slabs[slab, 0], x.slabs[slab, 1]
+        a, b = a + _at(f, states, 0) * load(counts, 0), b + _at(f, states, 4) * load(counts, 4)
+        c, d = c + _at(f, states, 8) * load(counts, 8), d + _at(f, states, 12) * load(counts, 12)
+        slab = x.links[slab]
+    sums = x.sums[group * np.uint64(_GROUP) :]
+    store(sums, 0, a)
+    store(sums, 4, b)
+    store(sums, 8, c)
+    store(sums, 12, d)
 
 
 @inline
@@ -84,11 +92,7 @@ def _back_up(x: State, h: Any, start: int, end: int) -> None:
         f = x.V[np.uint64(h + 1)]
         uniform = _mean(f)  # the model of an unvisited cell
         for group in range(start // _GROUP, (end - 1) // _GROUP + 1):
-            depth = x.depth[h, np.uint64(group)]
-            if depth < 0:
-                _dense_sums(x.dense[h, np.uint64(group)], f, x.sums, group * _GROUP)
-            else:
-                _listed_sums(x, h, depth, f, group * _GROUP)
+            _sum_group(x, h, np.uint64(group), f)
     for quarter in range(start >> 2, (end + 3) >> 2):
         short()
         cell = 4 * quarter
@@ -132,21 +136,26 @@ def plan_ucbvi(x: State) -> None:
         x.stale[h] = _NONE
 
 
-@part
-def _list(seen: Array, hits: Array, depth: Array, dense: Array, h: int, cell: Any, t: int) -> bool:
-    """Count a transition to state t in a cell's list. If that is full, move its group to `dense` instead."""
-    group = cell // _GROUP
-    for rank in range(len(seen)):
-        if hits[rank, h, cell] == 0 or seen[rank, h, cell] == t:
-            seen[rank, h, cell] = t
-            hits[rank, h, cell] += 1
-            depth[h, group] = max(depth[h, group], rank + 1)
-            return True
-    for rank in range(len(seen)):
-        for i in range(_GROUP):
-            dense[h, group, seen[rank, h, group * _GROUP + i], i] += hits[rank, h, group * _GROUP + i]
-    depth[h, group] = -1
-    return False
+@inline
+def _list(x: State, h: int, group: Any, i: Any, t: int) -> None:
+    """Count a transition to state t in the list of cell i of a group."""
+    last, slab, length = _END, x.heads[h, group], 0
+    while slab != _END and x.slabs[slab, 1, i] and x.slabs[slab, 0, i] != t:
+        last, slab, length = slab, x.links[slab], length + 1
+    if slab == _END:
+        slab = x.links[0] = x.links[0] + 1
+        if last == _END:
+            x.heads[h, group] = slab
+        else:
+            x.links[last] = slab
+    x.slabs[slab, 0, i] = t
+    x.slabs[slab, 1, i] += 1
+    if len(x.dense) and length >= x.V.shape[1] // 8:  # from here on the list would be the slower
+        slab, x.heads[h, group] = x.heads[h, group], _DENSE
+        while slab != _END:
+            for j in range(_GROUP):
+                x.dense[h, group, x.slabs[slab, 0, j], j] += x.slabs[slab, 1, j]
+            slab = x.links[slab]
 
 
 @kernel
@@ -159,10 +168,10 @@ def observe_ucbvi(x: State, states: Ints, actions: Ints, rewards: Floats) -> Non
         N = x.visits[h, cell] = x.visits[h, cell] + 1
         x.bonus[h, cell] = min(H - h, x.radius / math.sqrt(N + 1))
         x.stale[h] = states[h] if x.stale[h] == _NONE else _ALL
-        if x.depth[h, group] < 0 or not _list(
-            x.seen, x.hits, x.depth, x.dense, h, np.int64(cell), states[h + 1]
-        ):
+        if x.heads[h, group] == _DENSE:
             x.dense[h, group, target, i] += 1
+        else:
+            _list(x, h, group, i, states[h + 1])
         share = 1 / N
         for t in range(S if len(x.P_hat) else 0):
             short()
@@ -179,17 +188,18 @@ class UCBVI(Compiled):
     def __init__(self, task: Task, *, bonus_scale: float = 1.0):
         H, S, A = shape = task.H, task.S, task.A
         radius = bonus_scale * 2 * H * math.sqrt(math.log(2 * S * A * H * task.K / task.delta))
-        groups, small = -(-S * A // _GROUP), H * S * A * S <= _EXPOSED
-        listed = S >= _LISTED_FROM and not small
-        lists = (S // 8 * listed, H, groups * _GROUP)  # a longer list would be slower than a dense row
+        cells, groups = H * S * A, -(-S * A // _GROUP)
+        small = cells * S <= _EXPOSED
+        self._listed = S >= _LISTED_FROM and not small
+        densifies = not self._listed or cells * S <= _DENSE_UP_TO
         self.state = x = State(
             r=np.array(task.rewards, dtype=np.float64).reshape(H, -1),
             radius=radius,
-            visits=np.zeros(lists[1:], dtype=np.int32),
-            depth=np.full((H, groups), 0 if listed else -1, dtype=np.int32),
-            seen=np.zeros(lists, dtype=np.int32),
-            hits=np.zeros(lists, dtype=np.int32),
-            dense=np.zeros((H, groups, S, _GROUP), dtype=np.int32),
+            visits=np.zeros((H, groups * _GROUP), dtype=np.int32),
+            heads=np.full((H, groups), _END if self._listed else _DENSE, dtype=np.int32),
+            slabs=np.zeros((1, 2, _GROUP), dtype=np.int32),
+            links=np.zeros(1, dtype=np.int32),
+            dense=np.zeros((H * densifies, groups, S, _GROUP), dtype=np.int32),
             P_hat=np.full((H * small, S * A, S), 1 / S),
             stale=np.full(H, _ALL),
             sums=np.zeros(groups * _GROUP),
@@ -200,3 +210,10 @@ class UCBVI(Compiled):
         )
         P_hat = x.P_hat.reshape(*shape, S) if small else None
         self.exposed = Plan(x.policy, x.V, x.Q.reshape(shape), x.bonus.reshape(shape), P_hat)
+
+    def reserve(self, episodes: int) -> None:
+        x = self.state
+        needed = int(x.links[0]) + episodes * len(x.V) + 1  # a step takes at most one slab
+        if self._listed and needed > len(x.links):
+            slabs, links = np.pad(x.slabs, [(0, needed), (0, 0), (0, 0)]), np.pad(x.links, (0, needed))
+            self.state = x._replace(slabs=slabs, links=links)

@@ -58,7 +58,7 @@ class Episodes:
         world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
         if self._compiled:
             loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
-            player, tape = self.agent.state, self._copies(policy, tapes)
+            tape = self._copies(policy, tapes)
         else:
             loop, player, tape = _plain_loop, Player(self.agent, self._plan, self.task, self.single), tapes
         for first in range(0, episodes, size):
@@ -66,6 +66,9 @@ class Episodes:
             self._moves.random(out=moves[:count])
             if learns:
                 self._coins.random(out=coins[:count])
+            if self._compiled:
+                self.agent.reserve(count)
+                player = self.agent.state
             loop(player, tape, policy, *path, moves, coins, world, count)
             recorded: dict[str, Array] = {
                 "policy": policy,
