@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verify.agent import Compiled, Plan, Task
-from verify.arrays import Array, Floats, Ints
+from verify.arrays import Array, Floats, Ints, lazy_zeros
 from verify.jit import inline, kernel
 from verify.simd import first, four, lanes, load, load_where, short, some, store, store_first, total, where
 
@@ -14,7 +14,7 @@ _NONE, _ALL = -1, -2  # in `stale`, beside the number of a state
 _END, _DENSE = 0, -1  # in `heads` and `links`, beside the number of a slab
 _GROUP = 16  # cells of one stage that are backed up together
 _LISTED_FROM = 32  # states; with fewer, every group is dense from the start
-_DENSE_UP_TO = 2**26  # entries; a larger model is sparse, or its reader would have refused it
+_DENSE_UP_TO = 2**26  # entries; in a larger model, the lists stay lists
 _EXPOSED = 2**12  # the most entries of a model that is shown as P_hat
 
 
@@ -23,7 +23,7 @@ class State(NamedTuple):
 
     So that a sparse model costs what its non-zeros do, a group starts as a linked list of slabs. The first
     holds the first successor of each cell, the next the second, and so on. When its list grows long, the
-    group moves to `dense`, of which the operating system backs only what is used with memory.
+    group moves to `dense`.
     """
 
     r: Floats  # [H, S * A]
@@ -199,7 +199,7 @@ class UCBVI(Compiled):
             heads=np.full((H, groups), _END if self._listed else _DENSE, dtype=np.int32),
             slabs=np.zeros((1, 2, _GROUP), dtype=np.int32),
             links=np.zeros(1, dtype=np.int32),
-            dense=np.zeros((H * densifies, groups, S, _GROUP), dtype=np.int32),
+            dense=lazy_zeros((H * densifies, groups, S, _GROUP), np.int32),
             P_hat=np.full((H * small, S * A, S), 1 / S),
             stale=np.full(H, _ALL),
             sums=np.zeros(groups * _GROUP),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints, aligned
+from verify.arrays import Array, Floats, Ints, lazy_zeros
 from verify.claims.functions import Min
 from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, Op, Term, term
@@ -70,7 +70,7 @@ def path(mdp: MDP, states: Ints, actions: Ints, _layout: tuple[Rows, int, int, i
 def _tables(memory: SimpleNamespace, path: Path) -> tuple[Ints, Array]:
     """The visits and the transitions counted so far."""
     if not hasattr(memory, "tables"):
-        memory.tables = np.zeros(path.cell_count, np.int64), np.zeros(path.entry_count, np.int32)
+        memory.tables = np.zeros(path.cell_count, np.int64), lazy_zeros((path.entry_count,), np.int32)
     return memory.tables  # type: ignore[no-any-return]
 
 
@@ -116,6 +116,7 @@ def _empirical_means(
     for start in range(0, count, tile):
         for h in range(H - 1):
             rows = Rows(bounds, targets, model[h * path.entry_stride :], stride)
+            seen = visits[h * path.cell_stride :]
             for k in range(start, min(start + tile, count)):
                 listed, means = cells[row_of(cells, k), h], out[np.uint64(k), h]
                 later = f[row_of(f, k), np.uint64(h + 1)]
@@ -127,6 +128,10 @@ def _empirical_means(
                         means[i] = row_mean(rows, h * stride + new, later)
                 else:
                     stage_means(rows, h, 0, listed, later, means)
+                    for i in range(width):
+                        short()
+                        if seen[np.uint32(listed[i])] == 0:
+                            means[i] = np.nan
                 if staged:
                     _recount(path, k, h, visits, transitions, truth, model)
         for h in range(0 if staged else H):
@@ -134,13 +139,9 @@ def _empirical_means(
 
 
 def empirical_means(memory: SimpleNamespace, f: Floats, path: Path, at: Cells, truth: float = 0.0) -> Floats:
-    """The empirical means of `f` after some cells, less `truth` times the true ones.
-
-    In an unvisited cell the empirical mean counts as 0 if there is a truth to subtract, and otherwise as NaN.
-    """
+    """The empirical means of `f` after some cells, less `truth` times the true ones. NaN where unvisited."""
     if not hasattr(memory, "model"):
-        unvisited = -truth * path.rows.probabilities if truth else np.full(1, np.nan)
-        memory.model = aligned(np.resize(unvisited, path.entry_count))
+        memory.model = lazy_zeros((path.entry_count,), np.float64)
     out = np.zeros((len(path.cells), *at.cells.shape[1:]))
     _empirical_means(path, *_tables(memory, path), truth, memory.model, f, at.cells, out)
     return out.reshape(*path.cells.shape, *at.shape)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array, Bools, Floats, Ints
+from verify.arrays import Array, Floats, Ints
 from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
 from verify.claims.sequences import repeats
@@ -13,9 +13,9 @@ from verify.jit import kernel
 from verify.mdp import MDP
 from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
-from verify.quantities.counts import Path, by_count, empirical_means, path
-from verify.rows import Rows, stage_means
-from verify.simd import short
+from verify.quantities.counts import by_count, empirical_means, path
+from verify.rows import Rows, row_mean, stage_means
+from verify.simd import same, short
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
@@ -25,25 +25,18 @@ correction = define("correction", by_count(lambda N: c * H**2 * S * L2 / (N + 1)
 
 
 @kernel
-def _explain(
-    path: Path, unseen: Bools, left: Ints, cells: Array, V: Floats, r: Floats, b: Floats, errors: Floats
-) -> None:
-    """Add the mean that V implies, in each unvisited cell. `left` counts those cells at each stage."""
+def _explain(rows: Rows, cells: Array, V: Floats, r: Floats, b: Floats, errors: Floats) -> None:
     count, stages, states = errors.shape
     for k in range(count):
         for t in range(stages - 1):
-            if left[t * (path.cell_stride > 0)]:
-                listed, new, rewards, bonuses = cells[k, t], unseen[t * path.cell_stride :], r[t], b[k, t]
-                for s in range(states):
-                    short()
-                    z = np.uint32(listed[s])
-                    if new[z]:
-                        errors[k, t, s] += min(max(V[k, t, s] - rewards[z] - bonuses[z], 0.0), stages - t - 1)
-        for t in range(stages):
-            place = np.uint64(path.cells[k, t])
-            if unseen[place]:
-                unseen[place] = False
-                left[t * (path.cell_stride > 0)] -= 1
+            row = errors[k, t]
+            if same(row, row):  # NaN marks an unvisited cell
+                continue
+            for s in range(states):
+                if np.isnan(row[s]):
+                    z = np.uint32(cells[k, t, s])
+                    mean = min(max(V[k, t, s] - r[t, z] - b[k, t, z], 0.0), stages - t - 1)
+                    row[s] = mean - row_mean(rows, t * rows.stride + cells[k, t, s], V[k, np.uint64(t + 1)])
 
 
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
@@ -54,11 +47,9 @@ def model_error(
 
     An unvisited cell may have any model, so it gets the one that best explains V_hat.
     """
-    if not hasattr(memory, "unseen"):
-        memory.unseen, memory.left = np.ones(path.cell_count, dtype=np.bool_), np.full(mdp.H, mdp.S * mdp.A)
     errors = empirical_means(memory, V, path, at, truth=1.0)
     r, b = mdp.r.reshape(mdp.H, -1), bonus.reshape(len(V), mdp.H, -1)
-    _explain(path, memory.unseen, memory.left, at.cells, V, r, b, errors)
+    _explain(mdp.rows, at.cells, V, r, b, errors)
     return errors
 
 
