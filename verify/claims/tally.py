@@ -176,7 +176,7 @@ def _operands(c: _Checks, i: int, count: int) -> tuple[Any, ...]:
 
 @inline
 def _slack(a: Any, b: Any, identity: bool) -> Any:
-    return -abs(b - a) if identity else b - a
+    return where(four(identity), -abs(b - a), b - a)
 
 
 @inline
