@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import verify
 from verify.cli import main
+from verify.quantities import V_hat
 
 GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
 
@@ -78,3 +79,14 @@ def test_the_example_agents_meet_their_own_lemmas(name, agent):
     }
     results = verify.run(GALLERY / f"{name}_lemma.py", "optimism", jobs=1, runs=1, **options)
     assert all(x.live_checks and not x.violations for x in results.lemmas)
+
+
+def test_a_quantity_that_is_redefined_between_runs_takes_effect():
+    """As in a notebook, where a lemma outlives the cell that it depends on."""
+    notebook = {"quantity": verify.quantity}
+    exec("@quantity\ndef cap(H): return H\n@quantity\ndef bound(cap): return cap", notebook)
+    claim = verify.Lemma("capped", V_hat <= notebook["bound"], over=verify.Runs("ucbvi"))
+    options = {"mdp": "random:S=2,A=2,H=2", "episodes": 20, "jobs": 1}
+    assert verify.run(claim, **options)["capped"].verdict == "held"
+    exec("@quantity\ndef cap(H): return H / 2", notebook)
+    assert verify.run(claim, **options)["capped"].verdict == "violated"

@@ -147,7 +147,9 @@ def _widened(builder: Any, value: Any, dtype: Any) -> Any:
     if dtype == types.boolean:
         # Each lane picks its byte out of all four. Compared as bytes, a mask would be narrow and slow to use.
         word = _repeated(builder, builder.zext(builder.bitcast(value, _INDEX), ir.IntType(64)))
-        return builder.icmp_unsigned("!=", builder.and_(word, word.type([255 << 8 * i for i in range(4)])), word.type(None))
+        return builder.icmp_unsigned(
+            "!=", builder.and_(word, word.type([255 << 8 * i for i in range(4)])), word.type(None)
+        )
     return value if dtype == types.float64 else builder.sitofp(value, _REAL)
 
 

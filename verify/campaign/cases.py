@@ -37,6 +37,7 @@ class Case:
     pinned: bool = False  # a lemma asked for this very run
     fresh: bool = False  # a further run on an instance that showed a failure
     despite_assumptions: bool = False
+    cells: int = 0  # H S A of a user's MDP, to estimate the time; the suites' own are all small
 
     @property
     def group(self) -> tuple[str, str, int, float, bool]:
@@ -176,6 +177,7 @@ def _add_family(
     rounded = min(family.most_by_default, max(100, int(float(f"{default:.1g}"))))
     episodes = settings.episodes or subject.affordable(rounded)
     first = Case(subject, mdp, episodes, settings.delta, settings.seed, entries, label=settings.mdp or "")
+    first = replace(first, cells=instance.mdp.r.size)
     campaign.cases += [first, *(first.again(run) for run in range(1, settings.runs or 1))]
 
 

@@ -94,8 +94,8 @@ def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
 
 def _estimate(case: Case) -> float:
     """Seconds, roughly. It only orders the jobs, and decides whether to start workers."""
-    each = 1e-6 + 1e-7 * len(case.entries) if case.subject.fast else 1e-4
-    return 1e-3 * (2 + len(case.entries)) + each * (case.stop_after or case.episodes)
+    each = (1e-6 + 1e-7 * len(case.entries)) * max(1, case.cells / 100) + (0 if case.subject.fast else 1e-4)
+    return 2e-4 * (10 + len(case.entries)) + each * (case.stop_after or case.episodes)
 
 
 class _Engine:

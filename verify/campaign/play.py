@@ -1,10 +1,11 @@
 """Plays one case and checks its lemmas."""
 
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from verify.agent import Task
 from verify.arrays import Array, Floats
 from verify.campaign.cases import Case
 from verify.campaign.suites import suite
-from verify.claims.check import Checker, Outcome, Setting
+from verify.claims.check import Checker, Outcome, Setting, Statements
 from verify.claims.evaluate import Block
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
@@ -94,10 +95,13 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
     agent = subject.create(Task(**{name: _read_only(value) for name, value in vars(task).items()}))
     rollout = family.rollout(agent, task, mdp, noise)
     hidden = {*PLAN_AXES, *rollout.extras} - {"policy", "V"} if subject.blind else set()
+    fixed = {"mdp": mdp, "instance": instance, "task": task, "stationary": subject.stationary}
+    supplied = tuple(name for name in rollout.supplied if name not in hidden)
+    # A lemma passed from Python is read anew in each campaign, in case its quantities were redefined.
+    owners = tuple(entry.lemma if entry.file or entry.listed else entry for entry in case.entries)
     setting = Setting(
-        LIBRARY,
-        fixed={"mdp": mdp, "instance": instance, "task": task, "stationary": subject.stationary},
-        supplied=[name for name in rollout.supplied if name not in hidden],
+        _statements(tuple(fixed), supplied, owners, threading.get_ident()),
+        fixed=fixed,
         sizes={"stage": mdp.H, "state": mdp.S, "action": mdp.A, "next_state": mdp.S},
         episodes=rollout.rows,
         single=rollout.single,
@@ -106,6 +110,12 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
         despite_assumptions=case.despite_assumptions,
     )
     return rollout, Checker([entry.lemma for entry in case.entries], setting)
+
+
+@lru_cache(maxsize=16)
+def _statements(fixed: tuple[str, ...], supplied: tuple[str, ...], *users: Hashable) -> Statements:
+    """One for each set of `users`: it keeps their terms alive, and two threads must not extend it at once."""
+    return Statements(LIBRARY, fixed, supplied)
 
 
 def _read_only(value: Any) -> Any:

@@ -1,22 +1,22 @@
-"""Checks a set of lemmas on one run, or on one point of their inputs."""
+"""Checks a set of lemmas on one run."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from verify.arrays import Floats
 from verify.claims import tally, terms
-from verify.claims.evaluate import Block, Pass, Program
+from verify.claims.evaluate import Action, Block, Pass, Program
 from verify.claims.functions import RUNNING_SUM, select
 from verify.claims.lemma import Assumption, Lemma, with_events
 from verify.claims.printing import text
 from verify.claims.quantity import Defined, Quantity, is_intermediate
 from verify.claims.tally import Locate, Tally
-from verify.claims.terms import Operand, Term, ordered, term
+from verify.claims.terms import Axes, Operand, Term, ordered, term
 from verify.errors import InputError
 
 RTOL = 4096 * float(np.finfo(np.float64).eps)  # 9e-13, relative to the size of the operands
@@ -49,19 +49,38 @@ class Outcome:
         return self.first_violation < math.inf
 
 
+class Statements:
+    """Lemmas as a program over the keys that runs supply. Building it takes longer than a short run does, so
+    it serves one run after another. `fixed` are the keys whose values last for a run.
+    """
+
+    def __init__(self, library: Mapping[str, Term], fixed: Collection[str], supplied: Collection[str]):
+        self.program, self.available = Program(library, fixed), {*fixed, *supplied}
+        self.missing, self.link = cache(self._missing), cache(self._link)
+
+    def _missing(self, lemma: Lemma) -> frozenset[str]:
+        slots = [self.program.add(x) for x in lemma.terms if not is_intermediate(x)]
+        return self.program.reads(*slots) - self.available
+
+    def _link(self, lemma: Lemma, i: int, H: int) -> tuple[Axes, tuple[int, ...]]:
+        """The axes of link `i`, and the slots of what a `Tally` takes for it."""
+        operands = operands_of(lemma, i, _bounded_size(lemma.links[i], H))
+        axes = ordered(axis for x in operands for axis in x.axes)
+        return axes, tuple(self.program.spread(x, axes) for x in operands)
+
+
 @dataclass(frozen=True)
 class Setting:
-    """What a checker needs to know of the run. The defaults suit one point of a lemma's inputs."""
+    """What a checker needs to know of the run."""
 
-    library: Mapping[str, Term]
-    fixed: Block = field(default_factory=dict)  # values that last for the run
-    supplied: Collection[Any] = ()  # the keys of each block
-    sizes: Mapping[str, int] = field(default_factory=dict)
-    episodes: int = 1
-    single: Collection[str] = ()  # the keys that have been float32 so far, before they were recorded
-    locate: Locate | None = None
-    unavailable: Callable[[str], str] = "nothing supplies {}".format  # says why a key is missing
-    despite_assumptions: bool = False
+    statements: Statements
+    fixed: Block  # values that last for the run
+    sizes: Mapping[str, int]
+    episodes: int
+    single: Collection[str]  # the keys that have been float32 so far, before they were recorded
+    locate: Locate
+    unavailable: Callable[[str], str]  # says why a key is missing
+    despite_assumptions: bool
 
 
 class Checker:
@@ -70,7 +89,8 @@ class Checker:
     def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
         self.setting, self._asked = setting, set(lemmas)
         self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
-        self._scout, self._program = self._blank(), self._blank()
+        self._program = setting.statements.program
+        self._actions: list[Action] = []
         self._constants: dict[Term, Any] = {}
         self._pass: Pass | None = None
         self._screen()
@@ -84,7 +104,7 @@ class Checker:
     @property
     def reads(self) -> frozenset[Any]:
         """The keys of a block that are needed."""
-        return self._program.reads(*range(len(self._program.nodes)))
+        return self._program.reads(*(slot for _, slots in self._actions for slot in slots))
 
     def record(self, x: Term) -> Floats:
         """An array that is filled with `x`, summed over all but episodes, at the ends of `tally.grid`."""
@@ -99,30 +119,21 @@ class Checker:
             rows = value[ends[low:high] - 1 - k[0]] if "episode" in x.axes else np.asarray(value)[None]
             series[low:high] = rows.sum(axis=tuple(range(1, rows.ndim)))
 
-        self._program.then(take, self._program.add(x))
+        self._actions.append((take, (self._program.add(x),)))
         return series
 
     def __call__(self, block: Block) -> None:
-        self._pass = self._pass or Pass(self._program, sizes=self.setting.sizes)
+        self._pass = self._pass or Pass(self._program, sizes=self.setting.sizes, actions=self._actions)
         self._pass({**self.setting.fixed, **block})
-
-    def _blank(self) -> Program:
-        keys = (*self.setting.fixed, *self.setting.supplied)
-        fixed = self.setting.fixed if "k" in self.setting.supplied else ()
-        return Program(self.setting.library, fixed, [key for key in keys if isinstance(key, Term)])
 
     def _screen(self) -> None:
         """Skip the lemmas that lack a field, an assumption or an event, and note each failure probability."""
-        available = {*self.setting.fixed, *self.setting.supplied}
         for lemma, outcome in self.outcomes.items():
             outcome.skipped = self._unmet(lemma)
             if self.setting.despite_assumptions:
                 outcome.outside, outcome.skipped = outcome.skipped, ""
-            needed = [x for x in lemma.terms if not is_intermediate(x)]
-            if not outcome.skipped and (
-                missing := self._scout.reads(*map(self._scout.add, needed)) - available
-            ):
-                outcome.skipped = self.setting.unavailable(min(map(str, missing)))
+            if not outcome.skipped and (missing := self.setting.statements.missing(lemma)):
+                outcome.skipped = self.setting.unavailable(min(missing))
             unknown = next((event for event in lemma.given if self.outcomes[event].skipped), None)
             if unknown is not None and lemma.fails_at_most is None:
                 outcome.skipped = outcome.skipped or self.outcomes[unknown].skipped
@@ -134,10 +145,9 @@ class Checker:
     def _constant(self, x: Term) -> Any:
         """The value of a term that lasts for the run, or None where something that it needs is missing."""
         if x not in self._constants:
-            program = self._blank()
-            slot = program.raw(x)
-            known = program.reads(slot) <= set(self.setting.fixed)
-            self._constants[x] = Pass(program, [slot])(self.setting.fixed)[0] if known else None
+            slot = self._program.raw(x)
+            known = self._program.reads(slot) <= set(self.setting.fixed)
+            self._constants[x] = Pass(self._program, [slot])(self.setting.fixed)[0] if known else None
         return self._constants[x]
 
     def _probability(self, lemma: Lemma, bound: Operand) -> float:
@@ -159,16 +169,13 @@ class Checker:
 
     def _watch(self, lemma: Lemma, outcome: Outcome) -> None:
         for i, link in enumerate(lemma.links):
-            operands = operands_of(lemma, i, self._size(link))
-            axes = ordered(axis for x in operands for axis in x.axes)
-            slots = [self._program.add(x) for x in operands]
-            reads = self._program.reads(*slots)
+            axes, slots = self.setting.statements.link(lemma, i, self.setting.sizes["stage"])
             counter = Tally(axes, identity=link.op is terms.EQ, episodes=self.setting.episodes)
             outcome.tallies.append(counter)
-            action = partial(self._take, lemma, counter, reads, {})
-            self._program.then(action, *(self._program.spread(x, axes) for x in operands))
-        if "k" in self.setting.supplied:
-            outcome.series = [self.record(total) for _, total in lemma.waterfall]
+            self._actions.append(
+                (partial(self._take, lemma, counter, self._program.reads(*slots), {}), slots)
+            )
+        outcome.series = [self.record(total) for _, total in lemma.waterfall]
 
     def _take(
         self,
@@ -195,19 +202,17 @@ class Checker:
             return 0
         return min(outcome.first_violation, outcome.events_until if event.fails_at_most is None else math.inf)
 
-    def _size(self, link: Term) -> Term:
-        """On a run, computing the size of the operands would double the work, so it is bounded: values reach
-        H, and a sum has that much for each of its terms.
-        """
-        if "k" not in self.setting.supplied:
-            return computed_size(link)
-        H = self.setting.sizes["stage"]
-        names = {x.op.name for x in link.walk()}
-        size = term(H * H if "sum_over" in names else H)
-        return size * (_EPISODE + 1) if RUNNING_SUM.name in names else size
-
 
 _EPISODE = Quantity("k", axes="episode")
+
+
+def _bounded_size(link: Term, H: int) -> Term:
+    """On a run, computing the size of the operands would double the work, so it is bounded: values reach H,
+    and a sum has that much for each of its terms.
+    """
+    names = {x.op.name for x in link.walk()}
+    size = term(H * H if "sum_over" in names else H)
+    return size * (_EPISODE + 1) if RUNNING_SUM.name in names else size
 
 
 def operands_of(lemma: Lemma, i: int, size: Term) -> tuple[Term, ...]:

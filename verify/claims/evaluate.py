@@ -23,11 +23,15 @@ class _Node:
     reads: frozenset[Any]  # the keys of the block on which it depends
 
 
-_BLOCK, _SIZES = 0, 1  # the first two nodes: the block, and the lengths of the axes seen so far
+# The first nodes: the block, the lengths of the axes seen so far, and the functions that act on values.
+_BLOCK, _SIZES, _ACTIONS = _GIVEN = range(3)
+
+Action = tuple[Callable[..., Any], tuple[int, ...]]
+_Step = tuple[int, _Node, list[int]]  # a slot, its node, and the slots that nothing needs after it
 
 
 class Program:
-    """A list of computations, extended by `add` and `then`, and run on each block of a run by a `Pass`.
+    """A graph of computations, extended by `add`. It holds no values, so many a `Pass` can share it.
 
     `fixed` are the keys whose values stay the same all run. Quantities in `supplied` are read from the block
     even if they have a function. `arithmetic` replaces operations by name, "real" being the conversion of a
@@ -43,8 +47,8 @@ class Program:
     ):
         self.library, self.fixed, self.supplied = library, set(fixed), set(supplied)
         self.arithmetic = arithmetic or {}
-        self.nodes = [_Node(dict, (), False, frozenset()), _Node(dict, (), False, frozenset())]
-        self.actions: list[int] = []
+        self.nodes = [_Node(dict, (), False, frozenset()) for _ in _GIVEN]
+        self._schedules: dict[tuple[tuple[int, ...], ...], list[_Step]] = {}
         self._slots: dict[Any, int] = {}
         self._seen: dict[Term, int] = {}
         self._open: set[Term] = set()
@@ -55,13 +59,30 @@ class Program:
             self._seen[x] = self._real(x) if isinstance(x, Quantity) else self._operation(x)
         return self._seen[x]
 
-    def then(self, action: Callable[..., Any], *slots: int) -> None:
-        """On each block, call `action(block, sizes, *values)` once the values are there.
+    def action(self, i: int, slots: tuple[int, ...]) -> int:
+        """The slot of what action `i` of a pass answers to the values in `slots`."""
+        return self._node(("action", i), partial(_act, i), *_GIVEN, *slots, varies=True)
 
-        An action that returns True has seen enough, and what only it needed is no longer computed.
-        """
-        self.actions.append(len(self.nodes))
-        self.nodes.append(_Node(action, (_BLOCK, _SIZES, *slots), True, frozenset()))
+    def schedule(self, actions: tuple[int, ...], wanted: tuple[int, ...]) -> list[_Step]:
+        """What these slots need. Each action comes as early as it can, so that few values wait in memory."""
+        if (actions, wanted) not in self._schedules:
+            order: list[int] = []
+            known = set(_GIVEN)
+            for root in (*actions, *wanted):
+                found, pending = [], [root]
+                while pending:
+                    if (slot := pending.pop()) not in known:
+                        known.add(slot)
+                        found.append(slot)
+                        pending += self.nodes[slot].inputs
+                order += sorted(found)
+            spent: dict[int, list[int]] = {i: [] for i in order}
+            last_use = {slot: i for i in order for slot in self.nodes[i].inputs}
+            for slot, i in last_use.items():
+                if self.nodes[slot].varies and slot not in wanted:
+                    spent[i].append(slot)
+            self._schedules[actions, wanted] = [(i, self.nodes[i], spent[i]) for i in order]
+        return self._schedules[actions, wanted]
 
     def reads(self, *slots: int) -> frozenset[Any]:
         return frozenset().union(*(self.nodes[slot].reads for slot in slots))
@@ -132,34 +153,41 @@ class Program:
         if (key := ("raw", id(x))) not in self._slots:
             if x in self._open:
                 raise InputError(f"the quantity {x.name} depends on itself. Rename one of its parameters.")
-            self._open.add(x)
             compute: Callable[..., Any]
             if x in self.supplied or x.function is None:
                 compute, inputs = _same, [self._read(x if x in self.supplied else x.name)]
             else:
-                compute, inputs = x.function, [self.raw(need) for need in x.needs(self.library)]
+                self._open.add(x)
+                try:
+                    compute, inputs = x.function, [self.raw(need) for need in x.needs(self.library)]
+                finally:
+                    self._open.remove(x)
             if "episode" in x.axes and self.fixed:
                 inputs.append(self._read("k"))
                 compute = partial(_but_last, compute)
             self._slots[key] = self._node(key, partial(_checked, x, compute), _SIZES, *inputs)
-            self._open.remove(x)
         return self._slots[key]
 
 
 class Pass:
-    """One run of a program: it keeps the constants and memories, and drops all else as soon as it can."""
+    """One run of a program: it keeps the constants and memories, and drops all else as soon as it can.
 
-    def __init__(self, program: Program, wanted: Sequence[int] = (), sizes: Mapping[str, int] | None = None):
-        nodes, self._wanted, self._actions = program.nodes, wanted, program.actions
-        self._values: list[Any] = [None] * len(nodes)
-        self._values[_SIZES] = dict(sizes or {})
-        last_use = {slot: i for i, node in enumerate(nodes) for slot in node.inputs}
-        spent: list[list[int]] = [[] for _ in nodes]
-        for slot, i in last_use.items():
-            if nodes[slot].varies and slot not in wanted:
-                spent[i].append(slot)
-        self._steps = list(zip(range(len(nodes)), nodes, spent, strict=True))[2:]
-        self._fresh = True
+    On each block it calls each of `actions` in turn, as `function(block, sizes, *values of its slots)`. One
+    that returns True has seen enough, and what only it needed is no longer computed.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        wanted: Sequence[int] = (),
+        sizes: Mapping[str, int] | None = None,
+        actions: Sequence[Action] = (),
+    ):
+        self._program, self._wanted = program, tuple(wanted)
+        self._actions = tuple(program.action(i, slots) for i, (_, slots) in enumerate(actions))
+        self._values: list[Any] = [None] * len(program.nodes)
+        self._values[_SIZES], self._values[_ACTIONS] = dict(sizes or {}), [action for action, _ in actions]
+        self._steps, self._fresh = program.schedule(self._actions, self._wanted), True
 
     def __call__(self, block: Block) -> list[Any]:
         """The wanted values on the next block."""
@@ -173,24 +201,21 @@ class Pass:
                 values[i] = node.compute(*map(value, node.inputs))
                 for slot in spent:
                     values[slot] = None
-        if self._fresh:
-            self._steps, self._fresh = [step for step in self._steps if step[1].varies], False
-        if any(values[i] is True for i in self._actions):
-            self._retire()
+        if self._fresh or any(values[i] is True for i in self._actions):
+            self._actions, self._fresh = tuple(i for i in self._actions if values[i] is not True), False
+            steps = self._program.schedule(self._actions, self._wanted)
+            self._steps = [step for step in steps if step[1].varies]
         return [values[slot] for slot in self._wanted]
-
-    def _retire(self) -> None:
-        self._actions = [i for i in self._actions if self._values[i] is not True]
-        needed = {*self._actions, *self._wanted}
-        for i, node, _ in reversed(self._steps):
-            needed.update(node.inputs if i in needed else ())
-        self._steps = [step for step in self._steps if step[0] in needed]
 
 
 def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) -> Any:
     """`x` on one block. The keys of `values` are names, or the quantities that the values stand for."""
     program = Program(library or {}, supplied=[key for key in values if isinstance(key, Term)])
     return Pass(program, [program.add(x)])(values)[0]
+
+
+def _act(i: int, block: Block, sizes: dict[str, int], actions: list[Callable[..., Any]], *values: Any) -> Any:
+    return actions[i](block, sizes, *values)
 
 
 def _same(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.arrays import Array, Floats, Ints, aligned
 from verify.errors import InputError
 from verify.instances.entries import Entries
 from verify.instances.limits import require_entries, require_sizes
@@ -33,7 +33,9 @@ def sparse(
     require_entries(count * width, "the transitions")
     targets = _subsets(rng, count, S, width).ravel()
     probabilities = rng.dirichlet(np.ones(width), size=count).ravel() if width > 1 else np.ones(count)
-    rows = Rows(np.arange(count + 1, dtype=np.int64) * width, targets, probabilities, S * A * (stages > 1))
+    rows = Rows(
+        np.arange(count + 1, dtype=np.int64) * width, targets, aligned(probabilities), S * A * (stages > 1)
+    )
     r = np.broadcast_to(rng.random((stages, S, A)), (H, S, A)).copy()
     return Instance(MDP(rows, r, int(rng.integers(S))))
 

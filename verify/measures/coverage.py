@@ -82,6 +82,10 @@ def _sampled(mdp: MDP, rules: list[Bools]) -> Floats:
 def _moves(mdp: MDP, h: int, allowed: Bools) -> tuple[Ints, Ints, Floats]:
     """Each pair (s, s') that an allowed action links at stage h, with its largest probability."""
     cell, target, probability = entries(mdp, h)
+    if len(cell) == mdp.S * mdp.A * mdp.S:  # dense, so the pairs need no sorting
+        source, following = np.divmod(np.arange(mdp.S**2), mdp.S)
+        rows = probability.reshape(mdp.S, mdp.A, mdp.S)
+        return source, following, rows.max(axis=1, where=allowed[h, :, :, None], initial=0.0).ravel()
     keep = allowed[h].ravel()[cell]
     pairs, which = np.unique(cell[keep] // mdp.A * mdp.S + target[keep], return_inverse=True)
     largest = np.zeros(len(pairs))

@@ -14,7 +14,7 @@ from verify.mdp import MDP
 from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
 from verify.quantities.counts import by_count, empirical_means, path
-from verify.rows import Rows, row_mean, stage_means
+from verify.rows import TILE, Rows, row_mean, stage_means
 from verify.simd import same, short
 
 L = define("L", log(2 * S * A * H * K / delta))
@@ -101,14 +101,15 @@ step_cost = played(2 * bonus + correction)
 @kernel
 def _unroll(rows: Rows, A: int, policy: Array, growth: float, cost: Floats, totals: Floats) -> None:
     count, stages, states = policy.shape
-    for k in range(count):
+    for start in range(0, count, TILE):
         for t in range(stages - 1, -1, -1):
-            here = totals[k, t]
-            if t < stages - 1:
-                stage_means(rows, t, A, policy[k, t], totals[k, t + 1], here)
-            for s in range(states):
-                short()
-                here[s] = cost[k, t, s] + growth * here[s]
+            for k in range(start, min(start + TILE, count)):
+                here, own = totals[np.uint64(k), t], cost[np.uint64(k), t]
+                if t < stages - 1:
+                    stage_means(rows, t, A, policy[np.uint64(k), t], totals[np.uint64(k), t + 1], here)
+                for s in range(states):
+                    short()
+                    here[s] = own[s] + growth * here[s]
 
 
 def _cost_to_go(mdp: MDP, policy: Array, cost: Floats, growth: float) -> Floats:
