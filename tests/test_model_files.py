@@ -296,3 +296,12 @@ def test_any_damaged_file_is_read_or_refused(folder, suffix, at, lost, inserted)
     content = archive(**MODEL) if suffix == ".npz" else json.dumps(MODEL).encode()
     (path := folder / f"m{suffix}").write_bytes(content[:at] + inserted + content[at + lost :])
     assert_read_or_refused(path)
+
+
+def test_an_entry_given_twice_must_agree_with_itself(tmp_path):
+    path, text = tmp_path / "m.json", json.dumps(MODEL).removesuffix("}")
+    path.write_text(text + f', "H": {H}}}')
+    assert load(str(path)).mdp.H == H
+    path.write_text(text + f', "H": {H + 1}}}')
+    with pytest.raises(InputError, match="gives 'H' two different values"):
+        load(str(path))

@@ -23,8 +23,18 @@ R = TypeVar("R", bound=Record)
 
 def read_json(path: Path, what: str) -> object:
     """The content of a JSON file. `what` names its kind in messages."""
+
+    def unambiguous(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        found: dict[str, object] = {}
+        for key, value in pairs:
+            if (earlier := found.setdefault(key, value)) is not value and earlier != value:
+                raise InputError(f"{path}: the {what} gives {key!r:.60} two different values. Keep one.")
+        return found
+
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), object_pairs_hook=unambiguous)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}. Check the path.") from None
     except json.JSONDecodeError as error:
