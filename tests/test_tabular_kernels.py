@@ -1,5 +1,7 @@
 """The rollout, UCBVI and the tabular quantities against plain references."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from references import tabular as plain
@@ -68,6 +70,13 @@ def test_ucbvi_plans_as_the_lecture_prints(spec, scale):
             if name in run:
                 np.testing.assert_allclose(run[name][k], expected, atol=1e-12)
         assert (run["policy"][k] == run["Q"][k].argmax(-1)).all()
+
+
+@pytest.mark.parametrize("spec", [MODELS[0], MODELS[3]])
+def test_rounding_breaks_no_tie_between_clipped_values(spec):
+    mdp = load(spec).mdp
+    _, run = record(replace(mdp, r=np.zeros_like(mdp.r)), scale=100)
+    assert not run["policy"].any()
 
 
 def test_a_model_too_large_for_a_table_plans_the_same_from_its_lists(monkeypatch):

@@ -4,6 +4,7 @@ A row of a model has 5 to 100 entries. LLVM's own vectoriser spends longer enter
 than inside it, and leaves a minimum scalar while NaN keeps its meaning. These are LLVM's portable vectors, so
 every processor compiles them to what it has. They work only inside kernels, and check no bounds.
 
+A row of n entries has `n >> 2` whole fours, which end at `n & -4`, and `n & 3` entries after them.
 Arithmetic, `abs` and comparisons act lane by lane, and a scalar beside lanes stands for four of itself.
 """
 

@@ -37,8 +37,11 @@ def measure(tmp_path):
         ("list", None),
         ("show optimism", None),
         ("inspect --mdp gym:FrozenLake-v1,H=20", None),
+        ("inspect --mdp random:S=300,A=10,H=50", None),
         ("run optimism --mdp random:S=3,A=2,H=3", 3),
         ("run --profile quick", 30),
+        ("run --mdp gym:FrozenLake-v1,H=20", None),
+        ("run --mdp gym:Taxi-v3,H=50", None),
         ("run --algorithm verify.mutants.plain_ucbvi:PlainUCBVI", 30),
     ],
 )
@@ -55,7 +58,12 @@ def test_compiling(benchmark, figure, measure, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("mdp", "episodes", "megabytes"), [("random:S=5,A=2,H=5", 10**8, 500), ("gym:Taxi-v3,H=50", 5000, 1000)]
+    ("mdp", "episodes", "megabytes"),
+    [
+        ("random:S=5,A=2,H=5", 10**8, 500),
+        ("gym:Taxi-v3,H=50", 5000, 1000),
+        ("sparse:S=20000,A=2,H=10,successors=3", 1000, 1000),
+    ],
 )
 def test_memory(benchmark, figure, measure, mdp, episodes, megabytes):
     short = measure(f"run {HEADLINES} --mdp {mdp} --episodes {episodes // 10} --runs 1")

@@ -44,12 +44,8 @@ class State(NamedTuple):
 
 @inline
 def _at(f: Floats, states: Array, i: int) -> Any:
-    a, b, c, d = (
-        np.uint32(states[i]),
-        np.uint32(states[i + 1]),
-        np.uint32(states[i + 2]),
-        np.uint32(states[i + 3]),
-    )
+    a, b = np.uint32(states[i]), np.uint32(states[i + 1])
+    c, d = np.uint32(states[i + 2]), np.uint32(states[i + 3])
     return lanes(f[a], f[b], f[c], f[d])
 
 
@@ -193,7 +189,7 @@ class UCBVI(Compiled):
         self._listed = S >= _LISTED_FROM and not small
         densifies = not self._listed or cells * S <= _DENSE_UP_TO
         self.state = x = State(
-            r=np.array(task.rewards, dtype=np.float64).reshape(H, -1),
+            r=np.array(task.rewards, dtype=np.float64, order="C").reshape(H, -1),
             radius=radius,
             visits=np.zeros((H, groups * _GROUP), dtype=np.int32),
             heads=np.full((H, groups), _END if self._listed else _DENSE, dtype=np.int32),
