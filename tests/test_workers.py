@@ -1,6 +1,7 @@
 """Results do not depend on who computes them, and nothing finished is lost."""
 
 import errno
+import gc
 import os
 import signal
 import subprocess
@@ -13,6 +14,13 @@ import pytest
 
 import verify
 from verify import InputError, Results, output, storage
+from verify.campaign.cases import plan
+from verify.campaign.catalogue import select
+from verify.campaign.play import play
+from verify.campaign.subject import Subject
+from verify.claims.check import Checker
+from verify.claims.evaluate import Pass
+from verify.results import Settings
 
 AGENT = """
 import os, signal, time
@@ -168,3 +176,22 @@ def test_two_runs_at_once_leave_one_whole_result(tmp_path):
             assert Results.load(tmp_path / "results.json") in both
         time.sleep(0.001)
     assert Results.load(tmp_path / "results.json").lemmas[0].id in (tmp_path / "index.html").read_text()
+
+
+@pytest.mark.parametrize("algorithm", ["ucbvi", "lin-ucbvi", "golf", "verify.mutants.plain_ucbvi:PlainUCBVI"])
+def test_a_finished_run_frees_its_tables_without_the_cycle_collector(algorithm):
+    subject = Subject.of(algorithm)
+    case = plan(select([]), Settings(episodes=30), subject, None).cases[0]
+
+    def alive():
+        return sum(type(x) in (Checker, Pass, subject.agent) for x in gc.get_objects())
+
+    play(case)  # compiling leaves cycles of its own
+    gc.collect()
+    gc.disable()
+    try:
+        before = alive()
+        play(case)
+        assert alive() == before
+    finally:
+        gc.enable()

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -51,19 +51,22 @@ def play(
     family, instance = suite(case.subject.family), instance_of(case)
     try:
         rollout, checker = _start(case, instance)
-        outcomes = {entry.id: checker.outcomes[entry.lemma] for entry in case.entries}
-        regret = checker.record(quantities.regret)
-        trivial = 1.0 if family.normalised else instance.mdp.H
-        played = Played(instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows)
-        if all(outcome.skipped for outcome in outcomes.values()):
-            return played
-        with _timed(played):
-            for block in rollout.blocks(checker.reads, case.stop_after or case.episodes):
-                checker(block)
-                played.episodes += len(block["k"]) * rollout.one_by_one
-                advance(played.episodes)
-                if until_failure and any(outcome.failed for outcome in outcomes.values()):
-                    break
+        with closing(checker):
+            outcomes = {entry.id: checker.outcomes[entry.lemma] for entry in case.entries}
+            regret = checker.record(quantities.regret)
+            trivial = 1.0 if family.normalised else instance.mdp.H
+            played = Played(
+                instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows
+            )
+            if all(outcome.skipped for outcome in outcomes.values()):
+                return played
+            with _timed(played):
+                for block in rollout.blocks(checker.reads, case.stop_after or case.episodes):
+                    checker(block)
+                    played.episodes += len(block["k"]) * rollout.one_by_one
+                    advance(played.episodes)
+                    if until_failure and any(outcome.failed for outcome in outcomes.values()):
+                        break
     except AgentError as error:
         raise AgentError(f"{error} (on {instance.name}, with seed {case.seed})") from error.__cause__
     played.drawing = _drawing(instance)

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 from numba.core import event
 
+from verify.collector import collect_rarely, keep_what_is_loaded
 from verify.errors import InputError
 
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
@@ -124,6 +125,15 @@ def _do(position: int, job: Job, path: str | None) -> tuple[int, str, Any]:
         )
 
 
+def _do_for(parent: int, position: int, job: Job, board: str | None) -> tuple[int, str, Any]:
+    if os.getpid() == parent:  # joblib uses the caller's process where it may not start others
+        return _do(position, job, board)
+    collect_rarely()
+    done = _do(position, job, board)
+    keep_what_is_loaded()
+    return done
+
+
 def _on_cores(
     count: int, jobs: Sequence[tuple[int, Job]], board: str | None
 ) -> Iterator[tuple[int, str, Any]]:
@@ -131,7 +141,7 @@ def _on_cores(
 
     parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
-        yield from parallel(delayed(_do)(position, job, board) for position, job in jobs)
+        yield from parallel(delayed(_do_for)(os.getpid(), position, job, board) for position, job in jobs)
     except BrokenExecutor as error:
         raise WorkerLostError("a worker process was killed, perhaps for lack of memory") from error
 

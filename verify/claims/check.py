@@ -126,6 +126,10 @@ class Checker:
         self._pass = self._pass or Pass(self._program, sizes=self.setting.sizes, actions=self._actions)
         self._pass({**self.setting.fixed, **block})
 
+    def close(self) -> None:
+        """Free the run's tables now. The actions refer to the checker, so they would await a collection."""
+        self._pass, self._actions = None, []
+
     def _screen(self) -> None:
         """Skip the lemmas that lack a field, an assumption or an event, and note each failure probability."""
         for lemma, outcome in self.outcomes.items():

@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
+from verify.collector import collect_rarely
 from verify.errors import InputError
 
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        collect_rarely()
         try:
             return super().invoke(ctx)
         except InputError as error:
