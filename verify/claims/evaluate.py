@@ -101,8 +101,8 @@ class Program:
     def _node(self, key: Any, compute: Callable[..., Any], *inputs: int, varies: bool = False) -> int:
         if (key, inputs) not in self._slots:
             varies = varies or any(self.nodes[slot].varies for slot in inputs)
-            self._slots[key, inputs] = len(self.nodes)
             self.nodes.append(_Node(compute, inputs, varies, self.reads(*inputs)))
+            self._slots[key, inputs] = len(self.nodes) - 1  # last, so that Ctrl-C leaves the program sound
         return self._slots[key, inputs]
 
     def _read(self, key: Any) -> int:
