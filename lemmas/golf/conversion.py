@@ -5,6 +5,7 @@ Only the table of means matters: `phi[t, m]` is the mean of function t under mea
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, product
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from verify import (
     sum_over,
 )
 from verify.arrays import Floats, Ints
+from verify.claims.check import RTOL
 from verify.claims.inputs import Point
 from verify.measures.eluder import Dimension, eluder_dimension
 from verify.quantities import k
@@ -66,9 +68,9 @@ def error(phi: Floats, measure: Ints) -> Floats:
 
 
 @quantity("e_{(k)}", "episode")
-def sorted_error(error: Floats) -> Floats:
-    """From the largest down."""
-    return np.sort(error)[::-1]
+def sorted_error(error: Floats, omega: float) -> Floats:
+    """From the largest down. One that only rounding puts above omega is omega, as for the dimension."""
+    return np.sort(np.where(error <= omega * (1 + RTOL), np.minimum(error, omega), error))[::-1]
 
 
 def extremal() -> Iterator[Point]:
@@ -79,9 +81,16 @@ def extremal() -> Iterator[Point]:
         yield {**fixed, measure: turns, proposed: np.eye(measures)[turns]}
 
 
+def ties() -> Iterator[Point]:
+    """An error just above omega, on both sides of the margin by which the dimension decides that."""
+    for count, excess in product((1, 5), (2e-16, 1e-13, 3e-13, 1e-12, 1e-9)):
+        fixed: Point = {K: count, M: 1, beta: 1.0, C: 1.0, omega: 0.5 * (1 - excess)}
+        yield {**fixed, measure: np.zeros(count, int), proposed: np.full((count, 1), 0.5)}
+
+
 sequences = Inputs(
     {x: x for x in (K, M, beta, C, omega, measure, proposed)},
-    examples=extremal,
+    examples=lambda: chain(extremal(), ties()),
     label="sequences of functions",
 )
 on_sequences = partial(Lemma, source="Lecture 11, Lemma 23", over=sequences, role="guarantee")
