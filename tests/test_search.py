@@ -128,3 +128,18 @@ def test_bad_options(option, message, tmp_path):
     )
     assert found.exit_code == 2
     assert message in found.output
+
+
+@pytest.mark.parametrize("front", ["run", "search"])
+@pytest.mark.parametrize(("most", "verdict"), [(10**6, "held"), (10**5, "violated")])
+def test_an_example_too_large_to_vary_is_checked_as_it_stands(front, most, verdict):
+    n = v.integer(1, 5)
+    x = v.real(0, 1, i=n)
+    domain = v.Inputs({n: n, x: x}, examples=[{n: 200_000, x: np.ones(200_000)}])
+    claim = v.Lemma("large", v.sum_over(x) <= most, over=domain)
+    if front == "run":
+        result = v.run(claim, profile="quick", jobs=1).lemmas[0]
+    else:
+        request = Request((), (), True, 200, seconds=3600)
+        result = search(Settings(), request, entries=[Entry(claim, named=True)]).lemmas[0]
+    assert (result.verdict, result.max_ratio) == (verdict, 200_000 / most)

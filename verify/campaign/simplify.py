@@ -25,7 +25,7 @@ _MEMBERS = 24  # a sequence up to this long is also simplified member by member
 def simplest(examiner: Examiner, failing: list[Attempt]) -> Attempt:
     """The simplest violation that can be reached from one of `failing`."""
     start = min(failing, key=lambda x: (not x.certified, cost(x.point)))
-    if set(start.point) != set(examiner.domain.ranges) or not start.point:
+    if not start.point or not examiner.domain.can_vary(start.point):
         return start
     shrinker = _Shrinker(examiner, start)
     shrinker.one_by_one()

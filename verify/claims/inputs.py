@@ -189,6 +189,17 @@ class Inputs:
             self._limits[key] = _Limits(self.ranges[key], self.ranges, key)
         return self._limits[key](earlier, far)
 
+    def can_vary(self, point: Point) -> bool:
+        """Whether a search can start from it. An example may give other inputs, or too large an array."""
+        if set(point) != set(self.ranges):
+            return False
+        try:
+            for key in self.ranges:
+                self.extent(key, point)
+        except EmptyRangeError:
+            return False
+        return True
+
     def built(self, choose: Callable[[Term, Variable, Extent], Any], far: float = FAR) -> Point:
         """The point at which each input in turn is as near as its range allows to what `choose` gives."""
         point: Point = {}

@@ -160,9 +160,7 @@ class _Search:
             hunter.kept += points.meet_conditions(examiner, examined)
         tried = examined.take(self.entry, examiner, hunter.kept, shrink=True, apart=False)
         top = max(tried, key=lambda x: x.score())
-        failing = [
-            x for x in tried if x.fails and not x.chancy and set(x.point) == set(examiner.domain.ranges)
-        ]
+        failing = [x for x in tried if x.fails and not x.chancy and examiner.domain.can_vary(x.point)]
         if failing:
             found.thresholds += thresholds(hunter, failing[-1])
         elif top.chancy:

@@ -39,7 +39,8 @@ class InputSearch:
         self.examiner.watch = self._note
         with suppress(_RefutedError), self.budget.phase(1):
             for attempt in list(self.kept):
-                self._note(attempt)
+                if attempt.fails or self.domain.can_vary(attempt.point):
+                    self._note(attempt)
             self._survey()
             self._sweep_sizes()
             self._restart()
@@ -66,19 +67,18 @@ class InputSearch:
         ]
 
     def _record(self, attempt: Attempt) -> None:
-        if set(attempt.point) == set(self.domain.ranges):
-            for link in {0, *self.links}:
-                if link not in self.best or attempt.score(link) > self.best[link].score(link):
-                    self.best[link] = attempt
-            for cell in ((i, int(attempt.point[key])) for i, key in enumerate(self.sizes)):
-                if cell not in self.by_size or attempt.score() > self.by_size[cell].score():
-                    self.by_size[cell] = attempt
+        for link in {0, *self.links}:
+            if link not in self.best or attempt.score(link) > self.best[link].score(link):
+                self.best[link] = attempt
+        for cell in ((i, int(attempt.point[key])) for i, key in enumerate(self.sizes)):
+            if cell not in self.by_size or attempt.score() > self.by_size[cell].score():
+                self.by_size[cell] = attempt
         self.budget.tick()
 
     def _note(self, attempt: Attempt) -> None:
         if attempt.fails:
             self.kept.append(attempt)
-            self.best = {0: attempt} if set(attempt.point) == set(self.domain.ranges) else {}
+            self.best = {0: attempt} if self.domain.can_vary(attempt.point) else {}
             raise _RefutedError
         self._record(attempt)
 
