@@ -1,6 +1,7 @@
 """Episodes a second, as ratios to peers that are timed in the same run. Run them with `make bench`."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -130,6 +131,17 @@ def test_ucbvi(benchmark, figure, sizes, episodes, targets, regime):
     clipped = clipped_share(case, case.episodes * 3 // 4)
     figure(ours / theirs, at_least=targets[late], ours=ours, rlberry=theirs, clipped=clipped)
     assert clipped < 0.1 or not late
+
+
+def test_ucbvi_before_its_clip_lifts(benchmark, figure):
+    """At this size the long run above is clipped only at first."""
+    case = replace(case_of("ucbvi", "random:S=5,A=2,H=5", 1_000_000, HEADLINES), stop_after=30_000)
+
+    def ten_runs():
+        return np.mean([checked(case.again(run)) for run in range(10)])
+
+    ours, theirs = in_turns(benchmark, ten_runs, rlberry(case.mdp, 20_000))
+    figure(ours / theirs, at_least=35, ours=ours, rlberry=theirs, clipped=clipped_share(case, 22_500))
 
 
 def test_ucbvi_with_all_its_lemmas(benchmark, figure):
