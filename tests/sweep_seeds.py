@@ -14,18 +14,18 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from verify import mutants
-from verify.campaign import engine
 from verify.campaign.cases import plan, suite_name
-from verify.campaign.catalogue import select
 from verify.campaign.play import play
-from verify.campaign.subject import Subject
 from verify.campaign.workers import Workers
-from verify.gate.baseline import Baseline
-from verify.gate.compare import compare
-from verify.results import Settings
+from verify.commands import run as engine
+from verify.loading import families
+from verify.loading.catalogue import select
+from verify.loading.subject import Subject
+from verify.results.baseline import Baseline
+from verify.results.compare import compare
+from verify.results.records import Settings
 
-BUGS = [kind for family in mutants.PLANTED for kind in mutants.bugs(family)]
+BUGS = [kind for family in families.BUILT_INS for kind in families.bugs(family)]
 VARIANTS = [
     kind
     for file in sorted(Path(__file__).with_name("variants").glob("[a-z]*.py"))

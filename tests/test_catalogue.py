@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from verify.lemmas.tabular.family.agent import UCBVI
 
 import verify
-from verify.agent import Task
-from verify.algorithms.ucbvi import UCBVI
-from verify.campaign.catalogue import catalogue
+from verify.episodic.agent import Task
+from verify.episodic.episodes import Episodes
 from verify.instances import load
 from verify.instances.tabular import haystack
-from verify.rollout.episodes import Episodes
+from verify.loading.catalogue import catalogue
 
 THEOREMS, PROPOSITIONS = (2, 3, 13, 15, 24, 27), (16,)
 NUMBERED = [

@@ -7,18 +7,18 @@ import pytest
 from flint import arb, fmpq
 
 import verify as v
-from verify.campaign import candidates
-from verify.campaign.attack import Examiner
-from verify.campaign.catalogue import Entry, catalogue
-from verify.campaign.domains import input_domains
-from verify.campaign.points import Options, examine
 from verify.claims import balls, sequences
 from verify.claims.ball_sequences import ARITHMETIC
 from verify.claims.certify import _BallProgram
 from verify.claims.evaluate import Pass, evaluate
 from verify.claims.quantity import Quantity
+from verify.loading.catalogue import Entry, catalogue
 from verify.quantities import linear, tabular
-from verify.results import Settings
+from verify.results.records import Settings
+from verify.search import candidates
+from verify.search.attack import Examiner
+from verify.search.domains import input_domains
+from verify.search.points import Options, examine
 
 x, p = v.vectors(episode=5, stage=2, dim=3), v.distributions(episode=5, dim=3)
 t, cells = v.real(0.1, 2, episode=5), v.integer(0, 2, episode=5)

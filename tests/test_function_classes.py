@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 from verify.instances import classes, load
 from verify.measures import completeness
 

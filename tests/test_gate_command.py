@@ -9,7 +9,7 @@ from verify import Results
 
 AGENTS = """
 from verify import Plan
-from verify.mutants.plain_ucbvi import PlainUCBVI
+from verify.lemmas.tabular.family.plain import PlainUCBVI
 
 class Agent(PlainUCBVI):
     def __init__(self, task, scale=1.0):

@@ -8,11 +8,12 @@ import pytest
 from scipy.stats import binomtest
 
 from verify import InputError
-from verify.gate import drift, formats
-from verify.gate.baseline import Baseline
-from verify.gate.compare import compare
-from verify.gate.paired import Shift, level
-from verify.results import Group, LemmaResult, Regret, Results, Settings
+from verify.report import gate_files
+from verify.results import drift
+from verify.results.baseline import Baseline
+from verify.results.compare import compare
+from verify.results.paired import Shift, level
+from verify.results.records import Group, LemmaResult, Regret, Results, Settings
 
 RUNS = 20
 ONES = np.ones(RUNS)
@@ -172,10 +173,10 @@ def test_users_text_stays_text():
     reason = "a | b <img src=x> [link](https://example.org) @team `code`\n# title \x07 ]]>"
     after = results(lemma("<b>", verdict="violated"), lemma(slack=2 * ONES))
     found = gate(results(lemma("<b>"), lemma()), after, {"<b>": reason})
-    row = formats.markdown(found).splitlines()[-1]
+    row = gate_files.markdown(found).splitlines()[-1]
     assert row.replace("\\|", "").count("|") == 4
     assert not any(markup in row for markup in ("<", " [link", "https://", "@team", " `", " #", "\x07"))
-    suite = ElementTree.fromstring(formats.junit(found, after.lemmas))[0]
+    suite = ElementTree.fromstring(gate_files.junit(found, after.lemmas))[0]
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
     assert suite.find("testcase[@name='<b>']/skipped").get("message").startswith("accepted: a | b <img")
     assert suite.find("testcase[@name='optimism']/failure").get("type") == "slack"

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from references.golf import PlainGOLF
+from verify.lemmas.golf.family.agent import GOLF
 
-from verify.agent import Task
-from verify.algorithms.golf import GOLF
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.agent import Task
 from verify.instances import classes
 
 

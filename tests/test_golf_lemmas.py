@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 from variants.golf import VARIANTS, RandomTies, SinglePrecision, WithoutQ
 from verify.lemmas.golf import golf_runs, tails
+from verify.lemmas.golf.family.bugs import DataOneEpisodeLate, StagewiseGOLF
+from verify.lemmas.golf.family.runs import SUITE
 
 import verify
-from verify.agent import Task
 from verify.campaign.cases import Case
-from verify.campaign.catalogue import Entry, catalogue
 from verify.campaign.play import LIBRARY, play
-from verify.campaign.subject import Subject
-from verify.campaign.suites.golf import SUITE
 from verify.claims.evaluate import Pass, Program
+from verify.episodic.agent import Task
+from verify.episodic.episodes import Episodes
 from verify.instances import load
+from verify.loading.catalogue import Entry, catalogue
+from verify.loading.subject import Subject
 from verify.measures import coverability
-from verify.mutants.golf import DataOneEpisodeLate, StagewiseGOLF
 from verify.quantities import golf, golf_coverage, golf_eluder, golf_losses
-from verify.rollout.episodes import Episodes
 
 K, BETA = 40, 0.05
 

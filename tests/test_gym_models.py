@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 from verify.instances import from_gym, load
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 from verify.measures.independence import (
     IndependentSequence,
     doubling_sequence,

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from verify.base.errors import InputError
 from verify.cli.inspect import command
-from verify.errors import InputError
-from verify.inspection import inspect
+from verify.commands.inspect import inspect
 from verify.instances import from_arrays, load
 
 

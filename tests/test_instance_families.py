@@ -10,7 +10,7 @@ import pytest
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 from verify.instances import family_of, generated, load, specs, tabular, with_setting
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=120)

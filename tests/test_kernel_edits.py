@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from verify import jit
+from verify.base import jit
 
 ROOT = Path(__file__).parents[1]
 PLAY = """
 import numpy as np
 from verify import Task
-from verify.algorithms.ucb import UCB
-from verify.mdp import MDP
-from verify.rollout.episodes import Episodes
+from verify.lemmas.bandit.family.agent import UCB
+from verify.episodic.mdp import MDP
+from verify.episodic.episodes import Episodes
 
 task = Task(1, 1, 1, 10, 0.05, 0, None, np.random.default_rng(0))
 mdp, agent = MDP.from_dense(np.ones((1, 1, 1)), np.ones((1, 1, 1))), UCB(task)
@@ -32,8 +32,9 @@ def replace(file, old, new):
 
 def test_an_edit_to_a_kernel_or_its_helper_changes_the_next_run(tmp_path):
     package = shutil.copytree(ROOT / "verify", tmp_path / "verify", ignore=shutil.ignore_patterns("*.pyc"))
-    kernel, helper = package / "algorithms" / "ucb.py", package / "algorithms" / "helper.py"
-    helper.write_text("from verify.jit import inline\n\n@inline\ndef weight():\n    return 1\n")
+    family = shutil.copytree(ROOT / "lemmas", package / "lemmas") / "bandit" / "family"
+    kernel, helper = family / "agent.py", family / "helper.py"
+    helper.write_text("from verify.base.jit import inline\n\n@inline\ndef weight():\n    return 1\n")
     replace(kernel, "import numpy as np\n", "import numpy as np\nfrom .helper import weight\n")
     replace(kernel, "state.pulls[a] += 1", "state.pulls[a] += weight()")
     cache = tmp_path / "cache"
@@ -55,12 +56,12 @@ def test_an_edit_to_a_kernel_or_its_helper_changes_the_next_run(tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        "from verify.mdp import MDP",
-        "from verify import (\n    errors,\n    mdp,\n)",
-        "import verify.mdp as model",
-        "if True:\n    from verify.mdp import MDP",
+        "from verify.episodic.mdp import MDP",
+        "from verify.episodic import (\n    agent,\n    mdp,\n)",
+        "import verify.episodic.mdp as model",
+        "if True:\n    from verify.episodic.mdp import MDP",
     ],
 )
 def test_each_form_of_import_is_followed(tmp_path, line):
     (file := tmp_path / "kernel.py").write_text(line)
-    assert Path(jit.__file__).with_name("mdp.py") in jit._imported(file)
+    assert ROOT / "verify" / "episodic" / "mdp.py" in jit._imported(file)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from references.lin_ucbvi import Naive
+from verify.lemmas.linear.family.agent import LinUCBVI
+from verify.lemmas.linear.family.beta import Regression, covering_beta, finite_beta, smallest_beta
 
-from verify.agent import Task
-from verify.algorithms.lin_beta import Regression, covering_beta, finite_beta, smallest_beta
-from verify.algorithms.lin_ucbvi import LinUCBVI
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.agent import Task
 from verify.instances import load
 
 

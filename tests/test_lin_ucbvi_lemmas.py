@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 from variants.lin_ucbvi import LearnsRewards, Single, Solving
 from verify.lemmas.linear import confidence, potential
+from verify.lemmas.linear.family.beta import Regression, covering_beta, finite_beta
 
 import verify
-from verify.algorithms.lin_beta import Regression, covering_beta, finite_beta
-from verify.campaign import cases, engine
-from verify.campaign.catalogue import Entry, catalogue, select, topic
-from verify.campaign.subject import Subject
+from verify.campaign import cases
 from verify.claims.evaluate import evaluate
+from verify.commands import run as engine
 from verify.instances import load
+from verify.loading.catalogue import Entry, catalogue, select, topic
+from verify.loading.subject import Subject
 from verify.quantities import H, K, S, delta
 from verify.quantities.linear import d, ridge, x
 from verify.quantities.tabular import pooling
-from verify.results import Settings
+from verify.results.records import Settings
 
 SMALL = "simplex:S=4,A=3,H=2,d=2"
 

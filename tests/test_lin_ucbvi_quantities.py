@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from verify.lemmas.linear.tails import escape_probability
 
-from verify.agent import Task
 from verify.campaign.play import LIBRARY
 from verify.claims.evaluate import Pass, Program
+from verify.episodic.agent import Task
 from verify.instances import load
 from verify.quantities import linear, linear_model, ridge_regression
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP, Instance
 from verify.instances import linear, load
-from verify.mdp import MDP, Instance
 from verify.measures.linear_model import LinearModel, largest_image, why_not_linear
 
 

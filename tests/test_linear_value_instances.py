@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP
 from verify.instances import load
 from verify.instances.linear_values import specs
-from verify.mdp import MDP
 from verify.measures.linear_values import optimal_parameters, transition_rank, unmet_assumption
 
 

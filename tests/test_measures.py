@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from references import golf as plain
 
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP, Instance
 from verify.instances import classes
-from verify.mdp import MDP, Instance
 from verify.measures import (
     bellman_eluder_dimension,
     completeness,

@@ -6,10 +6,10 @@ import clarabel
 import numpy as np
 import pytest
 from references.optimistic_linear import enumerate_program
+from verify.lemmas.linear_values.family.agent import OptimisticLinear
+from verify.lemmas.linear_values.family.program import relax, solve
 
-from verify.agent import Task
-from verify.algorithms.optimistic_linear import OptimisticLinear
-from verify.algorithms.optimistic_program import relax, solve
+from verify.episodic.agent import Task
 from verify.instances.linear_values import short_feature, typed
 
 

@@ -7,7 +7,7 @@ import pytest
 HEAD = """
 import numpy as np
 import verify
-from verify.mutants.plain_ucbvi import PlainUCBVI
+from verify.lemmas.tabular.family.plain import PlainUCBVI
 
 class Agent(PlainUCBVI):
 """

@@ -1,11 +1,13 @@
 """`verify power`, on a few bugs."""
 
 import pytest
+from verify.lemmas.tabular.family import bugs as ucbvi
 
-from verify import Results, mutants, power
-from verify.campaign.suites import Batch, suite
-from verify.mutants import ucbvi
-from verify.results import Settings
+from verify import Results
+from verify.commands import power
+from verify.episodic.family import Batch
+from verify.loading.families import suite
+from verify.results.records import Settings
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +20,7 @@ def few_runs(monkeypatch):
 
 
 def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
-    monkeypatch.setattr(mutants, "bugs", lambda family: [ucbvi.NoBonus, ucbvi.HalfBonus])
+    monkeypatch.setattr(power, "bugs", lambda family: [ucbvi.NoBonus, ucbvi.HalfBonus])
     done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
     found = Results.load("reports/results.json").power
     none, half = found.bugs
@@ -31,7 +33,7 @@ def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
 
 
 def test_a_missed_bug_fails_the_command(verify_command, monkeypatch):
-    monkeypatch.setattr(mutants, "bugs", lambda family: [ucbvi.UCBVI])
+    monkeypatch.setattr(power, "bugs", lambda family: [ucbvi.UCBVI])
     monkeypatch.setattr(power, "bonus_cut", lambda algorithm, settings: None)
     done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
     assert done.exit_code == 1

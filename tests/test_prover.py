@@ -6,8 +6,8 @@ import pytest
 
 import verify
 from verify import Lemma, Max, Min, chain, e, exp, floor, harmonic, integer, log, real, select, sqrt, vectors
-from verify.campaign.catalogue import catalogue
 from verify.claims.prove import prove
+from verify.loading.catalogue import catalogue
 
 u, x, y = real(0, 1), real(0, math.inf), real(1, math.inf)
 n, z = integer(1, math.inf), real(-math.inf, math.inf)

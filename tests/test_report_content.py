@@ -14,7 +14,7 @@ from verify.report.outline import Outline, slug
 from verify.report.page import render
 from verify.report.plot import Scale
 from verify.report.prose import prose
-from verify.results import Curve, Results
+from verify.results.records import Curve, Results
 
 
 def sound(report):

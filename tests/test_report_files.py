@@ -8,14 +8,14 @@ import pytest
 from click.testing import CliRunner
 from references.reports import everything, lemma, real
 
-from verify.campaign.catalogue import catalogue
 from verify.campaign.describe import describe
 from verify.cli import main
-from verify.output import write
+from verify.loading.catalogue import catalogue
 from verify.report import write_report
 from verify.report.exports import slack_table
 from verify.report.formulas import Formulas, pieces
-from verify.results import Results
+from verify.report.output import write
+from verify.results.records import Results
 
 NESTED = r"\left(\sum_h \left[\sqrt{\frac{\ln\left(\frac{1}{\delta}\right)}{N}}\right]_s + \hat{V}\right)"
 

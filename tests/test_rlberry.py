@@ -5,9 +5,9 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from verify.lemmas.tabular.family import rlberry as adapters
 
 from verify import Results, Task
-from verify.algorithms import rlberry as adapters
 from verify.instances import load
 
 needs_rlberry = pytest.mark.skipif(find_spec("rlberry") is None, reason='needs pip install ".[rlberry]"')

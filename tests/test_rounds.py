@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from verify.lemmas.linear_values.family.agent import OptimisticLinear
 
 import verify
-from verify.algorithms.optimistic_linear import OptimisticLinear
+from verify.episodic.rounds import Schedule, sample_counts
 from verify.instances import load
 from verify.quantities.linear_rivals import rival_value
 from verify.quantities.linear_values import linear_values, promise
-from verify.rollout.rounds import Schedule, sample_counts
 
 SMALL = {"mdp": "typed:d=2,A=3,H=3,width=3,seed=1", "episodes": 4}
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binom
 
 import verify as v
-from verify.campaign.attack import Examiner
 from verify.claims.evaluate import evaluate
+from verify.search.attack import Examiner
 
 
 def failure_rate(lemma):

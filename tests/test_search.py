@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 import verify as v
-from verify.campaign.catalogue import Entry
 from verify.cli import main
-from verify.results import Results, Settings
-from verify.search.campaign import search
+from verify.commands.search import search
+from verify.loading.catalogue import Entry
+from verify.results.records import Results, Settings
 from verify.search.request import Request
 
 GALLERY = Path(__file__).parents[1] / "docs" / "gallery"

@@ -8,9 +8,8 @@ import numba
 import numpy as np
 import pytest
 
-from verify import rows, simd
-from verify.mdp import MDP
-from verify.simd import (
+from verify.base import simd
+from verify.base.simd import (
     first,
     greatest,
     lane,
@@ -24,6 +23,8 @@ from verify.simd import (
     totals,
     where,
 )
+from verify.episodic import rows
+from verify.episodic.mdp import MDP
 
 ODD = np.array([0.0, -1.5, 2.0, np.inf, -np.inf, np.nan])
 same, copy, stage_means, push = map(numba.njit, (simd.same, simd.copy, rows.stage_means, rows.push))

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from verify import Results, results
+from verify import Results
 from verify.campaign import witnesses
-from verify.gate import baseline
+from verify.results import baseline
+from verify.results import records as results
 
 STORED = Path(__file__).parent / "stored"
 SAMPLES = [

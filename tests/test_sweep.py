@@ -6,10 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 import verify
-from verify.campaign.sweep import sweep
 from verify.campaign.workers import Workers
 from verify.cli import main
-from verify.results import Results, Settings
+from verify.commands.sweep import sweep
+from verify.results.records import Results, Settings
 
 GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
 SMALL = {"mdp": "random:S=2,A=2,H=2", "episodes": 2000, "runs": 2}

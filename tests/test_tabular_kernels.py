@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from references import tabular as plain
+from verify.lemmas.tabular.family import agent as ucbvi
+from verify.lemmas.tabular.family.agent import UCBVI
 
 from verify import quantities as q
-from verify.agent import Task
-from verify.algorithms import ucbvi
-from verify.algorithms.ucbvi import UCBVI
 from verify.campaign.play import LIBRARY
 from verify.claims.evaluate import Pass, Program
+from verify.episodic.agent import Task
+from verify.episodic.episodes import Episodes
 from verify.instances import load
 from verify.quantities import tabular
 from verify.quantities.tails import crossing, l1_tail
-from verify.rollout.episodes import Episodes
 
 MODELS = [
     "random:S=3,A=2,H=4",

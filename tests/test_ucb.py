@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from verify.lemmas.bandit.family.agent import UCB
 
 import verify
-from verify.algorithms.ucb import UCB
 from verify.quantities.bandit import earned
 
 

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 import verify
-from verify.campaign import engine
 from verify.cli import main
-from verify.results import Settings
+from verify.commands import run as engine
+from verify.results.records import Settings
 
 HEAD = "from verify import *\n"
 FALSE = HEAD + "x, y = real(0, 10), real(0, 10)\nclaim = Lemma('draft', x * y <= 5 + x)\n"

@@ -13,20 +13,22 @@ from pathlib import Path
 import pytest
 
 import verify
-from verify import InputError, Results, output, storage
+from verify import InputError, Results
+from verify.base import storage
 from verify.campaign.cases import plan
-from verify.campaign.catalogue import select
 from verify.campaign.play import play
-from verify.campaign.subject import Subject
 from verify.claims.check import Checker
 from verify.claims.evaluate import Pass
-from verify.results import Settings
+from verify.loading.catalogue import select
+from verify.loading.subject import Subject
+from verify.report import output
+from verify.results.records import Settings
 
 AGENT = """
 import os, signal, time
 from pathlib import Path
 from settings_of_agent import FAMILY
-from verify.algorithms.ucbvi import UCBVI
+from verify.lemmas.tabular.family.agent import UCBVI
 
 class Agent(UCBVI):
     family = FAMILY
@@ -83,7 +85,7 @@ def test_results_are_the_same_for_any_number_of_workers():
 
 
 def test_a_class_from_python_reaches_the_workers():
-    from verify.algorithms.ucbvi import UCBVI
+    from verify.lemmas.tabular.family.agent import UCBVI
 
     class Local(UCBVI):
         def plan(self):
@@ -142,7 +144,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(project, tmp
 
 def test_a_file_runs_where_it_does_not_exist(project):
     """As on another machine, which gets the text of the agent and of the modules beside it."""
-    send = "import pickle; from verify.campaign.subject import Subject as S;"
+    send = "import pickle; from verify.loading.subject import Subject as S;"
     send += "print(pickle.dumps(S.of('agent.py:Agent')).hex())"
     sent = subprocess.check_output([sys.executable, "-c", send], text=True)
     project.rename(project.with_name("gone"))
@@ -178,7 +180,9 @@ def test_two_runs_at_once_leave_one_whole_result(tmp_path):
     assert Results.load(tmp_path / "results.json").lemmas[0].id in (tmp_path / "index.html").read_text()
 
 
-@pytest.mark.parametrize("algorithm", ["ucbvi", "lin-ucbvi", "golf", "verify.mutants.plain_ucbvi:PlainUCBVI"])
+@pytest.mark.parametrize(
+    "algorithm", ["ucbvi", "lin-ucbvi", "golf", "verify.lemmas.tabular.family.plain:PlainUCBVI"]
+)
 def test_a_finished_run_frees_its_tables_without_the_cycle_collector(algorithm):
     subject = Subject.of(algorithm)
     case = plan(select([]), Settings(episodes=30), subject, None).cases[0]

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 import verify
-from verify.campaign.catalogue import catalogue, topic
+from verify.loading.catalogue import catalogue, topic
 
 TRUE = {id: lemma for id, lemma in catalogue().items() if not lemma.erratum}
 
@@ -13,9 +13,9 @@ TRUE = {id: lemma for id, lemma in catalogue().items() if not lemma.erratum}
 @cache
 def campaign(folder, algorithm):
     """One simulation serves all the variants of a topic that run the same algorithm."""
-    from verify.campaign import engine
-    from verify.campaign.catalogue import Entry
-    from verify.results import Settings
+    from verify.commands import run as engine
+    from verify.loading.catalogue import Entry
+    from verify.results.records import Settings
 
     chosen = [x for x in TRUE.values() if x.wrong and (topic(x), x.wrong.algorithm) == (folder, algorithm)]
     entries = [Entry(lemma.variant(), named=True) for lemma in chosen]

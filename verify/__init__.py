@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 # In the order of their cost: a name is taken from the first of these that has it.
 _HOMES = (
-    "errors",
-    "agent",
+    "base.errors",
+    "episodic.agent",
     "claims.quantity",
     "claims.functions",
     "claims.inputs",
     "claims.sequences",
     "claims.samples",
     "claims.lemma",
-    "results",
+    "results.records",
     "api",
 )
 
@@ -81,8 +81,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from verify.agent import Plan, Task
     from verify.api import checks, run
+    from verify.base.errors import AgentError, InputError
     from verify.claims.functions import (
         Eq,
         Max,
@@ -120,8 +120,8 @@ if TYPE_CHECKING:
         repeats,
         running_mean,
     )
-    from verify.errors import AgentError, InputError
-    from verify.results import Results
+    from verify.episodic.agent import Plan, Task
+    from verify.results.records import Results
 else:
 
     def __getattr__(name: str) -> object:

@@ -8,17 +8,17 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
-from verify.campaign import engine
+from verify.base.errors import InputError
+from verify.base.storage import ensure_writable
 from verify.campaign.cases import plan
-from verify.campaign.catalogue import Entry, arranged, select
-from verify.campaign.subject import Subject
 from verify.campaign.workers import Status, Workers
 from verify.claims.lemma import Lemma
-from verify.errors import InputError
-from verify.mdp import Instance
-from verify.output import write
-from verify.results import Results, Settings
-from verify.storage import ensure_writable
+from verify.commands import run as engine
+from verify.episodic.mdp import Instance
+from verify.loading.catalogue import Entry, arranged, select
+from verify.loading.subject import Subject
+from verify.report.output import write
+from verify.results.records import Results, Settings
 
 __all__ = ["checks", "run"]
 
@@ -131,7 +131,7 @@ class Checks:
 
     def __call__(self) -> None:
         """Where the plugin is switched off, pytest runs this as a single test."""
-        from verify.terminal import failures
+        from verify.report.terminal import failures
 
         results = run(*self.lemmas, algorithm=self.algorithm, **self.options)
         assert results.ok, failures(results)

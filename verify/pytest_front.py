@@ -13,18 +13,18 @@ import pytest
 from filelock import FileLock
 
 from pytest_lemmacheck import shared_folder
-from verify import terminal
 from verify.api import Checks, Request
+from verify.base.errors import InputError
+from verify.base.storage import write_text
 from verify.campaign.cases import plan
-from verify.campaign.catalogue import Entry, in_file, select
+from verify.campaign.progress import progress
 from verify.campaign.workers import Status, Workers
-from verify.errors import InputError
-from verify.gate import compare, formats
-from verify.gate.baseline import Baseline
-from verify.gating import Gate
-from verify.progress import progress
-from verify.results import Results
-from verify.storage import write_text
+from verify.commands.gate import Gate
+from verify.loading.catalogue import Entry, in_file, select
+from verify.report import gate_files, terminal
+from verify.results import compare
+from verify.results.baseline import Baseline
+from verify.results.records import Results
 
 _RESULTS = pytest.StashKey[dict[str, Results | str]]()  # by campaign: its results, or why it could not run
 _SELECTED = pytest.StashKey[list[str]]()  # the ids that the user chose, whether they fit the algorithm or not
@@ -201,7 +201,7 @@ def _campaign(item: _Item, request: Request, watch: Callable[[Status], None] | N
         results.gate = compare.verdict(name, [compare.error(str(error))])
     assert results.gate is not None
     if request.out is not None:
-        formats.write(results.gate, results.lemmas, request.out)
+        gate_files.write(results.gate, results.lemmas, request.out)
     return results
 
 
@@ -219,7 +219,7 @@ def _run(item: _Item, stored: Path) -> None:
     except InputError as error:
         results, page = None, f"Error: {error}"
         if item.campaign == _CATALOGUE and (name := config.getoption("verify_baseline")) is not None:
-            formats.write_error(name, error, config.invocation_params.dir / config.getoption("verify_out"))
+            gate_files.write_error(name, error, config.invocation_params.dir / config.getoption("verify_out"))
     write_text(stored.with_suffix(".txt"), page)
     if results is not None and not results.complete:
         pytest.exit(results.notes[-1], returncode=pytest.ExitCode.INTERRUPTED)

@@ -29,7 +29,7 @@ from verify import (
     sqrt,
     sum_over,
 )
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
 from verify.claims.check import RTOL
 from verify.claims.inputs import Point
 from verify.measures.eluder import Dimension, eluder_dimension

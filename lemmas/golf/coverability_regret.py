@@ -130,7 +130,9 @@ stage_bound = step(
     assumes=ASSUMPTIONS,
     given=[*chooses_from_class, mean_squares_bound],
     rests_on=[split, burn_in_bound, cauchy_schwarz, fit_bound, novelty_bound],
-    wrong=Wrong("without Lemma 21", given=chooses_from_class, algorithm="verify.mutants.golf:DataAsASet"),
+    wrong=Wrong(
+        "without Lemma 21", given=chooses_from_class, algorithm="verify.lemmas.golf.family.bugs:DataAsASet"
+    ),
 )
 
 n, C = real(1, np.inf, symbol="K"), real(1, np.inf)

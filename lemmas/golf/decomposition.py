@@ -39,5 +39,5 @@ decomposition = on_runs(
     trivial=k + 1,
     given=[optimism],
     rests_on=[episode_regret],
-    wrong=Wrong("without optimism", given=(), algorithm="verify.mutants.golf:Pessimistic"),
+    wrong=Wrong("without optimism", given=(), algorithm="verify.lemmas.golf.family.bugs:Pessimistic"),
 )

@@ -7,8 +7,8 @@ import numpy as np
 from verify import Inputs, Lemma, Max, Min, Wrong, integer, quantity
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
+from verify.episodic.mdp import Instance
 from verify.instances.classes import FAMILIES
-from verify.mdp import Instance
 from verify.measures import bellman_eluder_dimension, coverability
 from verify.measures.eluder import Family
 

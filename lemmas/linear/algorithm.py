@@ -10,7 +10,7 @@ from . import lin_runs
 
 step = partial(Lemma, source="Lecture 11, Algorithm 2", over=lin_runs, part_of="lin-optimism")
 
-_BUGS = "verify.mutants.lin_ucbvi"
+_BUGS = "verify.lemmas.linear.family.bugs"
 
 bonus_shape = step(
     "lin-bonus",

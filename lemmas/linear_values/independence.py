@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from verify import Inputs, Lemma, Runs, Wrong, ceil, chain, e, integer, log, real, sqrt, vectors
-from verify.arrays import Floats
+from verify.base.arrays import Floats
 from verify.claims.inputs import Point
 from verify.measures.independence import doubling_sequence, leaning_sequence
 from verify.quantities import K, k

@@ -20,7 +20,7 @@ from verify import (
     sqrt,
     sum_over,
 )
-from verify.arrays import Array
+from verify.base.arrays import Array
 from verify.claims.terms import Term
 from verify.quantities import A, H, K, L, S, delta, l1_error, n, p, p_hat
 from verify.quantities.tails import crossing, l1_tail

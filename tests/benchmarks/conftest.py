@@ -27,7 +27,7 @@ def figure(request, benchmark):
 
 
 def pytest_terminal_summary(terminalreporter):
-    from verify.terminal import aligned
+    from verify.report.terminal import aligned
 
     terminalreporter.section("figures")
     terminalreporter.write_line(aligned([("benchmark", "measured", "target", "details"), *ROWS], right={1}))

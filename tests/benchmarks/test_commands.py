@@ -42,7 +42,7 @@ def measure(tmp_path):
         ("run --profile quick", 30),
         ("run --mdp gym:FrozenLake-v1,H=20", None),
         ("run --mdp gym:Taxi-v3,H=50", None),
-        ("run --algorithm verify.mutants.plain_ucbvi:PlainUCBVI", 30),
+        ("run --algorithm verify.lemmas.tabular.family.plain:PlainUCBVI", 30),
     ],
 )
 def test_waiting(benchmark, figure, measure, words, seconds):

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from references import rlberry_peer as peer
 from references.golf import PlainGOLF
+from verify.lemmas.tabular.family.plain import PlainUCBVI
 
-from verify.agent import Task
 from verify.campaign.cases import Case, plan
-from verify.campaign.catalogue import catalogue, select
 from verify.campaign.play import instance_of, play
-from verify.campaign.subject import Subject
-from verify.campaign.suites import suite
+from verify.episodic.agent import Task
+from verify.episodic.episodes import Episodes
 from verify.instances import load
-from verify.mutants.plain_ucbvi import PlainUCBVI
-from verify.results import Settings
-from verify.rollout.episodes import Episodes
+from verify.loading.catalogue import catalogue, select
+from verify.loading.families import suite
+from verify.loading.subject import Subject
+from verify.results.records import Settings
 
 HEADLINES = [id for id, lemma in catalogue().items() if lemma.headline]
 LINEAR, CLASSES = "simplex:S=20,A=4,H=5,d=8", "complete:S=4,A=3,H=3,n=64"

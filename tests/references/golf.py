@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from verify.agent import Plan
+from verify.episodic.agent import Plan
 
 
 class PlainGOLF:

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.optimize import minimize
 
-from verify.agent import Plan
+from verify.episodic.agent import Plan
 
 
 def enumerate_program(phi, phi_state, start, X, r, tau, tolerance=1e-11):

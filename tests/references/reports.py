@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from math import inf, nan
 
 import verify
-from verify import results as r
+from verify.results import records as r
 
 SELECTED = ("l1-concentration", "optimism", "episode-decomposition", "counting-bound", "ucbvi-regret")
 MARKUP = """=<i id="injected">'&</i></svg></script>../x{{ 7 * 191 }}"""

@@ -1,9 +1,9 @@
 """Optimistic algorithms that the printed proof does not cover. They owe only the guarantees."""
 
 import numpy as np
+from verify.lemmas.tabular.family.plain import PlainUCBVI
 
 from verify import Plan
-from verify.mutants.plain_ucbvi import PlainUCBVI
 
 
 class TightHoeffding(PlainUCBVI):

@@ -2,9 +2,9 @@
 
 import numpy as np
 from references.optimistic_linear import PlainOptimisticLinear
+from verify.lemmas.linear_values.family.agent import OptimisticLinear
 
-from verify.agent import Plan
-from verify.algorithms.optimistic_linear import OptimisticLinear
+from verify.episodic.agent import Plan
 
 
 class Enumerating(PlainOptimisticLinear):

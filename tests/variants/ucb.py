@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify.agent import Plan
+from verify.episodic.agent import Plan
 
 
 class RandomTies:

@@ -1,9 +1,9 @@
 """Correct ways to write UCBVI. They differ only in what the text leaves free, so none may violate a lemma."""
 
 import numpy as np
+from verify.lemmas.tabular.family.plain import LearningUCBVI, PlainUCBVI
 
 from verify import Plan
-from verify.mutants.plain_ucbvi import LearningUCBVI, PlainUCBVI
 
 
 class LastOfTies(PlainUCBVI):

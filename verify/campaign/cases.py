@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from verify.campaign.catalogue import Entry
-from verify.campaign.subject import Subject
-from verify.campaign.suites import Batch, suite
+from verify.base.errors import InputError
 from verify.claims.inputs import Inputs
 from verify.claims.lemma import Runs
-from verify.errors import InputError
+from verify.episodic.family import Batch
+from verify.episodic.mdp import Instance
 from verify.instances import load
-from verify.mdp import Instance
-from verify.results import Settings
+from verify.loading.catalogue import Entry
+from verify.loading.families import suite
+from verify.loading.subject import Subject
+from verify.results.records import Settings
 
 _EPISODES = {"quick": 20_000, "standard": 200_000, "deep": 5_000_000}  # on a user's small MDP
 _SMALL = 1500  # cells; a larger MDP gets fewer episodes by default, in proportion

@@ -2,13 +2,13 @@
 
 import inspect
 
-from verify.campaign.catalogue import topic
 from verify.claims import printing
 from verify.claims.inputs import Variable
 from verify.claims.lemma import Assumption, Chain, Lemma
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term, term
-from verify.results import LemmaResult
+from verify.loading.catalogue import topic
+from verify.results.records import LemmaResult
 
 
 def describe(lemma: Lemma) -> LemmaResult:

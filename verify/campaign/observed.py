@@ -4,11 +4,11 @@ import shlex
 from dataclasses import dataclass
 
 from verify.campaign.cases import Case
-from verify.campaign.catalogue import Entry
 from verify.claims import tally
 from verify.claims.check import Outcome
 from verify.claims.printing import text
-from verify.results import Settings, Sighting
+from verify.loading.catalogue import Entry
+from verify.results.records import Settings, Sighting
 
 
 @dataclass

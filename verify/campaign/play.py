@@ -12,19 +12,19 @@ import numpy as np
 from numba.core import event
 
 from verify import quantities
-from verify.agent import Task
-from verify.arrays import Array, Floats
+from verify.base.arrays import Array, Floats
+from verify.base.errors import AgentError, InputError, nearest
 from verify.campaign.cases import Case
-from verify.campaign.suites import suite
 from verify.claims.check import Checker, Outcome, Setting, Statements
 from verify.claims.evaluate import Block
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
-from verify.errors import AgentError, InputError, nearest
+from verify.episodic.agent import Task
+from verify.episodic.mdp import Instance
+from verify.episodic.plain import PLAN_AXES
 from verify.instances import load
-from verify.mdp import Instance
-from verify.results import Drawing
-from verify.rollout.plain import PLAN_AXES
+from verify.loading.families import suite
+from verify.results.records import Drawing
 
 LIBRARY = {name: x for name in quantities.__all__ if isinstance(x := getattr(quantities, name), Term)}
 _DRAWN = (7, 4, 8)  # the largest S, A and H of an instance that the report draws

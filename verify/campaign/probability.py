@@ -9,10 +9,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from verify.campaign.cases import Case
-from verify.campaign.catalogue import Entry
 from verify.campaign.observed import Observed
 from verify.claims import statistics, tally
-from verify.results import Probability
+from verify.loading.catalogue import Entry
+from verify.results.records import Probability
 
 _LOOKS = (8, 32, 64, 128, 256, 512, 1024)  # fresh runs after which a suspect is tested
 _SUSPECTS = 2

@@ -5,7 +5,7 @@ import subprocess
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 
-from verify.results import Provenance
+from verify.results.records import Provenance
 
 _PACKAGES = ("lemmacheck", "numpy", "numba", "scipy", "hypothesis", "sympy")
 

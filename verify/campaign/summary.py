@@ -6,13 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from verify.campaign.catalogue import Entry
 from verify.campaign.describe import describe
 from verify.campaign.observed import Observed
 from verify.campaign.probability import Trial
 from verify.claims import printing, tally, terms
 from verify.claims.lemma import Chain
-from verify.results import Bar, Curve, Group, Histogram, LemmaResult, Link, Sighting, Violation, Waterfall
+from verify.loading.catalogue import Entry
+from verify.results.records import (
+    Bar,
+    Curve,
+    Group,
+    Histogram,
+    LemmaResult,
+    Link,
+    Sighting,
+    Violation,
+    Waterfall,
+)
 
 _CURVES = 2
 

@@ -12,15 +12,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from verify.base.errors import InputError
+from verify.base.storage import Record, read_record, write_text
 from verify.campaign.cases import Case
-from verify.campaign.catalogue import Entry
 from verify.campaign.describe import describe
 from verify.campaign.play import instance_of
 from verify.claims.inputs import Inputs, Point
 from verify.claims.terms import Term
-from verify.errors import InputError
-from verify.results import LemmaResult, Sighting
-from verify.storage import Record, read_record, write_text
+from verify.loading.catalogue import Entry
+from verify.results.records import LemmaResult, Sighting
 
 FORMAT = 1
 

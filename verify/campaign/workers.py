@@ -16,8 +16,8 @@ import cloudpickle
 import numpy as np
 from numba.core import event
 
-from verify.collector import collect_rarely, keep_what_is_loaded
-from verify.errors import InputError
+from verify.base.collector import collect_rarely, keep_what_is_loaded
+from verify.base.errors import InputError
 
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
 Advance = Callable[[float], None]

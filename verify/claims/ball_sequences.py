@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
-from verify.arrays import Array
+from verify.base.arrays import Array
 from verify.claims import balls
 from verify.claims.balls import Number
 from verify.claims.sequences import count_repeats

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import arb, fmpq
 
-from verify.arrays import Array
+from verify.base.arrays import Array
 
 Number: TypeAlias = Any  # an fmpq or an arb
 FALSE, UNDECIDED, TRUE = 0.0, 0.5, 1.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from verify.arrays import Array
+from verify.base.arrays import Array
 from verify.claims import balls
 from verify.claims.ball_sequences import ARITHMETIC, FloatOnlyError
 from verify.claims.evaluate import Pass, Program

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Floats
+from verify.base.arrays import Floats
+from verify.base.errors import InputError
 from verify.claims import tally, terms
 from verify.claims.evaluate import Action, Block, Pass, Program
 from verify.claims.functions import RUNNING_SUM, select
@@ -17,7 +18,6 @@ from verify.claims.printing import text
 from verify.claims.quantity import Defined, Quantity, is_intermediate
 from verify.claims.tally import Locate, Tally
 from verify.claims.terms import Axes, Operand, Term, ordered, term
-from verify.errors import InputError
 
 RTOL = 4096 * float(np.finfo(np.float64).eps)  # 9e-13, relative to the size of the operands
 RTOL_SINGLE = 32 * float(np.finfo(np.float32).eps)  # 4e-6, where the agent's arrays are float32

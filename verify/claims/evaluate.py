@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from verify.base.errors import InputError
 from verify.claims.quantity import DEFINED, Quantity, is_intermediate
 from verify.claims.terms import Axes, Term
-from verify.errors import InputError
 
 Block = Mapping[Any, Any]  # values by name; for inputs, by the quantity that they stand for
 

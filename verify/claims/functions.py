@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array
+from verify.base.arrays import Array
+from verify.base.errors import InputError
 from verify.claims import terms
 from verify.claims.printing import text
 from verify.claims.terms import PREFIX, Op, Operand, Term, term
-from verify.errors import InputError
 
 e = Term(Op("e", lambda: np.float64(np.e), "e", "e"))
 pi = Term(Op("pi", lambda: np.float64(np.pi), "pi", r"\pi"))

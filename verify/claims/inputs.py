@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from verify.base.errors import InputError
 from verify.claims.evaluate import Pass, Program
 from verify.claims.printing import text
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Operand, Term, term
-from verify.errors import InputError
 
 Point = dict[Term, Any]  # a value for each input
 Kind: TypeAlias = Literal["real", "integer", "ball", "simplex", "index"]

@@ -11,11 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from verify.base.errors import InputError
 from verify.claims import terms
 from verify.claims.inputs import Inputs, variables
 from verify.claims.quantity import Defined, Quantity
 from verify.claims.terms import Operand, Term, term
-from verify.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Bools
+from verify.base.arrays import Array, Bools
+from verify.base.errors import InputError
 from verify.claims import terms
 from verify.claims.check import RTOL, Outcome, computed_size, operands_of
 from verify.claims.evaluate import Pass, Program
@@ -18,7 +19,6 @@ from verify.claims.printing import text
 from verify.claims.quantity import Quantity
 from verify.claims.tally import Tally
 from verify.claims.terms import Axes, Term, ordered, term
-from verify.errors import InputError
 
 
 class Noise(NamedTuple):

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array
+from verify.base.arrays import Array
+from verify.base.errors import InputError
 from verify.claims.functions import indicator, max_over, position, previous, running_max, select, sum_over
 from verify.claims.inputs import Variable, index
 from verify.claims.quantity import Quantity, Shown
 from verify.claims.sequences import coordinates, count
 from verify.claims.terms import Op, Operand, Term, term
-from verify.errors import InputError
 
 Generator = np.random.Generator
 _LONGEST = 20_000  # hundreds of trials are held at once

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from verify.arrays import Array
+from verify.base.arrays import Array
+from verify.base.errors import InputError
 from verify.claims.functions import position, running_sum, sqrt, sum_over
 from verify.claims.printing import text
 from verify.claims.quantity import Shown
 from verify.claims.terms import Op, Operand, Term, term
-from verify.errors import InputError
 
 
 def coordinates(x: Term, axis: str | None, operation: str) -> str:

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Bools, Floats, Ints
+from verify.base.arrays import Array, Bools, Floats, Ints
+from verify.base.jit import inline, kernel, part
+from verify.base.simd import first, four, greatest, lane, least, load_where, short, some, total, where
 from verify.claims.evaluate import Block
 from verify.claims.terms import Axes
-from verify.jit import inline, kernel, part
-from verify.simd import first, four, greatest, lane, least, load_where, short, some, total, where
 
 CHECKS, LIVE, VIOLATIONS, FAILED_ROWS, ROWS, FIRST_LIVE = range(
     6

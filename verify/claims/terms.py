@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 
 Axes: TypeAlias = tuple[str, ...]
 Operand: TypeAlias = "Term | float | Fraction"

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from verify.collector import collect_rarely
-from verify.errors import InputError
+from verify.base.collector import collect_rarely
+from verify.base.errors import InputError
 
 
 class _Group(click.Group):

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from verify.base.errors import InputError
 from verify.cli import options
-from verify.errors import InputError
 
 _FILE = click.Path(path_type=Path)
 
@@ -49,11 +49,10 @@ def command(
     It fails on a new violation, on a lemma that is no longer live, and on worse slack or regret. Whatever is
     not given is taken from the baseline.
     """
-    from verify import terminal
-    from verify.gate import formats
-    from verify.gate.baseline import Baseline
-    from verify.gating import Gate
-    from verify.results import Results
+    from verify.commands.gate import Gate
+    from verify.report import gate_files, terminal
+    from verify.results.baseline import Baseline
+    from verify.results.records import Results
 
     given = options.given(settings)
     with _recording_errors(baseline, out), options.working(out, jobs, scheduler) as workers:
@@ -69,7 +68,7 @@ def command(
         else:
             results = gate.check(given, workers, out)
     assert results.gate is not None
-    formats.write(results.gate, results.lemmas, out)
+    gate_files.write(results.gate, results.lemmas, out)
     options.finish(results, out, terminal.gate(results))
 
 
@@ -88,7 +87,7 @@ def _check_usage(
 
 
 def _check_destination(baseline: Path, out: Path) -> None:
-    from verify.storage import ensure_writable
+    from verify.base.storage import ensure_writable
 
     ensure_writable(baseline.parent)
     if baseline.resolve() in [
@@ -99,10 +98,10 @@ def _check_destination(baseline: Path, out: Path) -> None:
 
 @contextmanager
 def _recording_errors(baseline: Path, out: Path) -> Iterator[None]:
-    from verify.gate import formats
+    from verify.report import gate_files
 
     try:
         yield
     except InputError as error:
-        formats.write_error(str(baseline), error, out)
+        gate_files.write_error(str(baseline), error, out)
         raise

@@ -10,7 +10,7 @@ import click
 @click.option("--quantities", is_flag=True, help="List the terms that a lemma of your own can speak of.")
 def command(as_json: bool, quantities: bool) -> None:
     """List the lemmas of the catalogue, in the order of the proofs."""
-    from verify.terminal import aligned
+    from verify.report.terminal import aligned
 
     rows = _quantities() if quantities else _lemmas()
     if as_json:
@@ -25,7 +25,7 @@ def command(as_json: bool, quantities: bool) -> None:
 
 
 def _lemmas() -> list[dict[str, object]]:
-    from verify.campaign.catalogue import catalogue
+    from verify.loading.catalogue import catalogue
 
     fields = ("id", "source", "role", "erratum", "kind", "part_of", "headline", "title")
     return [{name: getattr(lemma, name) for name in fields} for lemma in catalogue().values()]

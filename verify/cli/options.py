@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from verify.campaign.workers import Workers
-    from verify.results import Results
+    from verify.results.records import Results
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,11 +75,11 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 @contextmanager
 def working(out: Path, jobs: int | None, scheduler: str | None = None) -> Iterator["Workers"]:
     """Workers that show their progress, once it is clear that their results can be stored."""
-    from verify.storage import ensure_writable
+    from verify.base.storage import ensure_writable
 
     ensure_writable(out)
+    from verify.campaign.progress import progress
     from verify.campaign.workers import Workers
-    from verify.progress import progress
 
     with progress() as watch:
         yield Workers(jobs, scheduler, watch)
@@ -87,7 +87,7 @@ def working(out: Path, jobs: int | None, scheduler: str | None = None) -> Iterat
 
 def finish(results: "Results", out: Path, text: str) -> NoReturn:
     """Print `text`, store the results and the report, and exit with their status."""
-    from verify.output import write
+    from verify.report.output import write
 
     click.echo(text)
     click.echo(f"Report: {write(results, out)}")

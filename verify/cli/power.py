@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from verify.base.errors import InputError, nearest
 from verify.cli import options
-from verify.errors import InputError, nearest
 
 
 @click.command()
@@ -31,15 +31,16 @@ def command(
 
     It ends with status 1 if a bug that exposes its whole plan is caught by none.
     """
-    from verify import power, terminal
-    from verify.mutants import PLANTED
-    from verify.results import Settings
+    from verify.commands import power
+    from verify.loading.families import BUILT_INS
+    from verify.report import terminal
+    from verify.results.records import Settings
 
-    for name in set(family) - set(PLANTED):
+    for name in set(family) - set(BUILT_INS):
         raise InputError(
-            f"no bugs are planted in '{name}'.{nearest(name, PLANTED)} Use {', '.join(PLANTED)}."
+            f"no bugs are planted in '{name}'.{nearest(name, BUILT_INS)} Use {', '.join(BUILT_INS)}."
         )
-    chosen = [name for name in PLANTED if name in family or not family]
+    chosen = [name for name in BUILT_INS if name in family or not family]
     with options.working(out, jobs, scheduler) as workers:
         results = power.measure(chosen, Settings(**options.given(settings)), workers)
     assert results.power is not None

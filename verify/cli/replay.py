@@ -14,8 +14,8 @@ def command(witness: Path, file: str | None) -> None:
 
     It runs the lemma's file that the witness names. The status is 1 if the lemma still fails there, else 0.
     """
-    from verify import terminal
-    from verify.search.replay import replay
+    from verify.commands.replay import replay
+    from verify.report import terminal
 
     result, changed = replay(witness, file)
     if changed:

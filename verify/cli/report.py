@@ -17,9 +17,9 @@ def command(results: Path, out: Path | None) -> None:
     """Build the report from a results.json, without running anything."""
     from filelock import FileLock
 
+    from verify.base.storage import ensure_writable
     from verify.report import write_report
-    from verify.results import Results
-    from verify.storage import ensure_writable
+    from verify.results.records import Results
 
     file = results / "results.json" if results.is_dir() else results
     found, folder = Results.load(file), out or file.parent

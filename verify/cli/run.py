@@ -18,13 +18,13 @@ def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | Non
 
     With no lemma named, it checks all that fit the algorithm and the MDP.
     """
-    from verify import terminal
-    from verify.campaign import engine
-    from verify.results import Settings
+    from verify.commands import run as engine
+    from verify.report import terminal
+    from verify.results.records import Settings
 
     if sweep is not None:
-        from verify.campaign.sweep import sweep as repeated
-        from verify.search.text import sweep_tables
+        from verify.commands.sweep import sweep as repeated
+        from verify.report.search_text import sweep_tables
 
         with options.working(out, jobs, scheduler) as workers:
             results = repeated(sweep, Settings(**options.given(settings)), workers)

@@ -40,9 +40,9 @@ def command(
 
     It searches a lemma's inputs. It searches MDPs if the lemma has no inputs, or with --algorithm or --mdp.
     """
-    from verify.results import Settings
-    from verify.search import text
-    from verify.search.campaign import search
+    from verify.commands.search import search
+    from verify.report import search_text
+    from verify.results.records import Settings
     from verify.search.request import Request
 
     request = Request(
@@ -51,4 +51,4 @@ def command(
     with options.working(out, 1) as workers:
         assert workers.watch is not None
         results = search(Settings(**options.given(settings)), request, out=out, watch=workers.watch)
-    options.finish(results, out, text.summary(results))
+    options.finish(results, out, search_text.summary(results))

@@ -7,10 +7,10 @@ import click
 @click.argument("lemma", metavar="ID")
 def command(lemma: str) -> None:
     """Show a lemma: its statement, conditions, steps and wrong variant."""
-    from verify.campaign.catalogue import catalogue, select
     from verify.campaign.describe import describe
     from verify.claims import printing
     from verify.claims.lemma import Runs
+    from verify.loading.catalogue import catalogue, select
 
     pages = []
     for found in (entry.lemma for entry in select([lemma])):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.arrays import Floats
-from verify.errors import InputError
+from verify.base.arrays import Floats
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP, Instance
 from verify.instances.limits import require_entries
-from verify.mdp import MDP, Instance
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from verify.arrays import Floats, Ints
-from verify.mdp import MDP
+from verify.base.arrays import Floats, Ints
+from verify.episodic.mdp import MDP
 
 
 class Entries(NamedTuple):

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array
-from verify.errors import InputError
+from verify.base.arrays import Array
+from verify.base.errors import InputError
+from verify.base.storage import read_json
+from verify.episodic.mdp import Instance
 from verify.instances.limits import MAX_JSON_BYTES, require_entries
 from verify.instances.spec import Spec, typed
 from verify.instances.tables import from_arrays
-from verify.mdp import Instance
-from verify.storage import read_json
 
 # Each argument of `from_arrays`, with the other names that it has in files.
 _NAMES = {

@@ -10,11 +10,11 @@ from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
-from verify.errors import InputError, nearest
+from verify.base.errors import InputError, nearest
+from verify.episodic.mdp import Instance
 from verify.instances import tabular
 from verify.instances.limits import MAX_ENTRIES, require_entries, require_sizes
 from verify.instances.spec import Spec, typed
-from verify.mdp import Instance
 
 Builder = Callable[..., Instance]
 

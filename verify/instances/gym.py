@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Bools, Floats
-from verify.errors import InputError, nearest
+from verify.base.arrays import Bools, Floats
+from verify.base.errors import InputError, nearest
+from verify.episodic.mdp import Instance
 from verify.instances.entries import Entries
 from verify.instances.limits import MAX_MAGNITUDE, require_sizes
 from verify.instances.reduction import Source, reduced
 from verify.instances.spec import Spec, typed
 from verify.instances.tables import MEAN_REWARDS
 from verify.instances.validation import start_distribution, totals, whole_number
-from verify.mdp import Instance
 
 _OUTCOME = np.dtype(
     [("row", int), ("target", int), ("probability", float), ("reward", float), ("ends", bool)]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats
-from verify.errors import InputError
+from verify.base.arrays import Array, Floats
+from verify.base.errors import InputError
 
 _P_AXES = ("SAS", "ASS", "HSAS", "HASS")
 _LIBRARIES = {"QUANTECON": "SAS", "RLBERRY": "SAS", "PYMDPTOOLBOX": "ASS"}

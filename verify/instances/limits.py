@@ -1,6 +1,6 @@
 """The largest models that are accepted. Sizes are checked before anything is allocated."""
 
-from verify.errors import InputError
+from verify.base.errors import InputError
 
 MAX_HORIZON = 100_000
 MAX_CELLS = 20_000_000  # H * S * A

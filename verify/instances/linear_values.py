@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.arrays import Floats, Ints
-from verify.errors import InputError
-from verify.mdp import MDP, Instance
+from verify.base.arrays import Floats, Ints
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP, Instance
 from verify.measures.linear_values import largest_return
 
 if TYPE_CHECKING:

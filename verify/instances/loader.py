@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from verify.errors import InputError
+from verify.base.errors import InputError
+from verify.episodic.mdp import Instance
 from verify.instances import files, generated, gym
 from verify.instances.spec import Spec, parse, typed
-from verify.mdp import Instance
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verify.arrays import Bools, Floats
+from verify.base.arrays import Bools, Floats
+from verify.episodic.mdp import MDP, Instance
 from verify.instances.entries import Entries
 from verify.instances.limits import require_entries
-from verify.mdp import MDP, Instance
 
 
 @dataclass(frozen=True, eq=False)

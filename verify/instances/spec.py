@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from verify.errors import InputError, nearest
+from verify.base.errors import InputError, nearest
 
 _FILE = re.compile(r"(.*\.(?:npz|json))\s*((?:,.*)?)", re.IGNORECASE | re.DOTALL)
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # outside brackets

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Bools, Floats
-from verify.errors import InputError
+from verify.base.arrays import Bools, Floats
+from verify.base.errors import InputError
+from verify.episodic.mdp import Instance
 from verify.instances.entries import Entries
 from verify.instances.layouts import Layout, arranged, find_layout
 from verify.instances.limits import require_entries, require_sizes
@@ -18,7 +19,6 @@ from verify.instances.validation import (
     terminal_mask,
     whole_number,
 )
-from verify.mdp import Instance
 
 MEAN_REWARDS = "Rewards that depend on the next state are replaced by their means."
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints, aligned
-from verify.errors import InputError
+from verify.base.arrays import Array, Floats, Ints, aligned
+from verify.base.errors import InputError
+from verify.episodic.mdp import MDP, Instance
+from verify.episodic.rows import Rows
 from verify.instances.entries import Entries
 from verify.instances.limits import require_entries, require_sizes
-from verify.mdp import MDP, Instance
-from verify.rows import Rows
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

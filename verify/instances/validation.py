@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array, Bools, Floats
-from verify.errors import InputError
+from verify.base.arrays import Array, Bools, Floats
+from verify.base.errors import InputError
 from verify.instances.limits import MAX_MAGNITUDE, require_entries
 
 _ROUNDING = 5e-7  # the error of one probability that has six decimals, or single precision

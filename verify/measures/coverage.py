@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Bools, Floats, Ints
-from verify.mdp import MDP, Instance
+from verify.base.arrays import Bools, Floats, Ints
+from verify.episodic.mdp import MDP, Instance
 from verify.measures.function_class import Ties, greedy_rules
 from verify.measures.record import Budget, Measure
 from verify.measures.transitions import entries

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from verify.arrays import Floats
-from verify.mdp import Instance
+from verify.base.arrays import Floats
+from verify.episodic.mdp import Instance
 from verify.measures.function_class import Ties
 
 

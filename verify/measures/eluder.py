@@ -11,9 +11,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from verify.arrays import Array, Bools, Floats, Ints
-from verify.errors import InputError
-from verify.mdp import Instance
+from verify.base.arrays import Array, Bools, Floats, Ints
+from verify.base.errors import InputError
+from verify.episodic.mdp import Instance
 from verify.measures.function_class import Ties, backups, greedy_rules, members
 from verify.measures.record import Budget, Measure
 from verify.measures.transitions import entries

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from verify.arrays import Bools, Floats, Ints
-from verify.errors import InputError
-from verify.mdp import Instance
+from verify.base.arrays import Bools, Floats, Ints
+from verify.base.errors import InputError
+from verify.episodic.mdp import Instance
 from verify.measures.record import Measure
 
 Ties: TypeAlias = Literal["any", "first"]

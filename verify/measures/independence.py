@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array, Bools, Floats, Ints
-from verify.errors import InputError
+from verify.base.arrays import Array, Bools, Floats, Ints
+from verify.base.errors import InputError
 
 _MARGIN = 1e-6  # a relative lead that rounding, of order 1e-8 here, cannot explain
 _LOG_ODDS = np.linspace(-32.0, 32.0, 129)  # of the values of t that are tried first

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.arrays import Floats
-from verify.mdp import MDP, Instance
+from verify.base.arrays import Floats
+from verify.episodic.mdp import MDP, Instance
 
 TOLERANCE = 1e-6  # a model that was stored in single precision still counts as linear
 _ENUMERATED = 16  # the most states whose sign vectors are all tried

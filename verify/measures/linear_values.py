@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verify.arrays import Bools, Floats
-from verify.mdp import MDP, Instance
+from verify.base.arrays import Bools, Floats
+from verify.episodic.mdp import MDP, Instance
 
 _TOLERANCE = 1e-9
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
-from verify.mdp import MDP
+from verify.base.arrays import Array, Floats, Ints
+from verify.episodic.mdp import MDP
 
 
 def entries(mdp: MDP, h: int) -> tuple[Ints, Array, Floats]:

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
 from verify.claims.functions import log, select, sqrt
 from verify.claims.quantity import define, quantity
-from verify.mdp import MDP
+from verify.episodic.mdp import MDP
 from verify.quantities.common import A, K, delta
 from verify.quantities.counts import N
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Floats, Ints
+from verify.base.errors import InputError
+from verify.base.jit import inline, kernel
+from verify.base.simd import copy, first, load, load_where, same, short, total, where
 from verify.claims.printing import text
 from verify.claims.quantity import DEFINED, Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, Axes, Op, Term, ordered
-from verify.errors import InputError
-from verify.jit import inline, kernel
-from verify.mdp import MDP
-from verify.rows import TILE, Rows, row_mean, stage_means
-from verify.simd import copy, first, load, load_where, same, short, total, where
+from verify.episodic.mdp import MDP
+from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 
 _WORTH_COMPARING = 12  # cells a stage, from which it pays to see whether their means can be reused
 CELL_AXES = ("episode", "stage", "state", "action")

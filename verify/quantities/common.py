@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Floats, Ints
 from verify.claims.functions import running_sum
 from verify.claims.lemma import Assumption
 from verify.claims.quantity import Quantity, define, intermediate, quantity
 from verify.claims.terms import Term
-from verify.mdp import MDP
+from verify.episodic.agent import Task
+from verify.episodic.mdp import MDP
 from verify.quantities.cells import P, arrived, at_start, visited
 
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints, lazy_zeros
+from verify.base.arrays import Array, Floats, Ints, lazy_zeros
+from verify.base.jit import inline, kernel
+from verify.base.simd import copy, four, load, short, store, total, where
 from verify.claims.functions import Min
 from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, Op, Term, term
-from verify.jit import inline, kernel
-from verify.mdp import MDP
+from verify.episodic.mdp import MDP
+from verify.episodic.rows import TILE, Rows, extent, row_mean, stage_means
 from verify.quantities.cells import Cells, by_state, on_cells, reusable, row_of
-from verify.rows import TILE, Rows, extent, row_mean, stage_means
-from verify.simd import copy, four, load, short, store, total, where
 
 
 class Path(NamedTuple):

@@ -8,14 +8,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Floats, Ints
+from verify.base.jit import inline, kernel
 from verify.claims.functions import exp, log, previous, running_sum, sqrt, sum_over
 from verify.claims.lemma import Assumption
 from verify.claims.quantity import Quantity, define, intermediate, quantity
 from verify.claims.terms import Term
-from verify.jit import inline, kernel
-from verify.mdp import Instance
+from verify.episodic.agent import Task
+from verify.episodic.mdp import Instance
 from verify.measures.function_class import RESOLUTION, Completeness, backups, completeness, members
 from verify.measures.function_class import nearest_members as nearest
 from verify.measures.transitions import entries

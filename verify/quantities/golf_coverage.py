@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from verify.arrays import Floats
+from verify.base.arrays import Floats
 from verify.claims.functions import indicator, previous, running_sum, select, sqrt
 from verify.claims.quantity import define, intermediate, quantity
-from verify.mdp import Instance
+from verify.episodic.mdp import Instance
 from verify.measures.coverage import Coverability, coverability
 from verify.measures.coverage_program import coverability_by_program
 from verify.quantities.golf import earlier_mass, mass, mean_squares, over_cells, residual

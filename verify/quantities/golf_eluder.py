@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
+from verify.base.jit import inline, kernel
 from verify.claims.functions import Min, sqrt
 from verify.claims.quantity import define, intermediate, quantity
 from verify.claims.terms import Operand, Term
-from verify.jit import inline, kernel
-from verify.mdp import Instance
+from verify.episodic.mdp import Instance
 from verify.measures.eluder import bellman_eluder_dimension
 from verify.measures.function_class import backups
 from verify.quantities import golf

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
+from verify.base.jit import inline, kernel
 from verify.claims.quantity import intermediate, quantity
-from verify.jit import inline, kernel
-from verify.mdp import MDP
+from verify.episodic.mdp import MDP
 from verify.quantities import golf
 
 # Parameters below ask for these by name.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.arrays import Bools, Floats
+from verify.base.arrays import Bools, Floats
 from verify.claims.functions import log, running_sum
 from verify.claims.quantity import define, intermediate, quantity
 from verify.claims.terms import Operand, Term

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
+from verify.base.jit import kernel
 from verify.claims import sequences
 from verify.claims.functions import log
 from verify.claims.quantity import intermediate, quantity
-from verify.jit import kernel
+from verify.episodic.agent import Task
 from verify.quantities import common
 
 

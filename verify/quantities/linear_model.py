@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Floats
+from verify.base.arrays import Floats
 from verify.claims.check import RTOL
 from verify.claims.functions import Max, max_over, sqrt
 from verify.claims.lemma import Assumption
 from verify.claims.quantity import intermediate, quantity
-from verify.mdp import MDP
+from verify.episodic.agent import Task
+from verify.episodic.mdp import MDP
 from verify.measures.linear_model import LinearModel, long_feature
 from verify.quantities import linear
 from verify.quantities.common import H

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Floats, Ints
 from verify.claims.quantity import intermediate, quantity
-from verify.mdp import MDP
+from verify.episodic.mdp import MDP
 from verify.measures.linear_values import reachable
 from verify.quantities import linear_values as chapter
 from verify.quantities.linear_values import Means

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Array, Bools, Floats, Ints
+from verify.base.arrays import Array, Bools, Floats, Ints
 from verify.claims.functions import Max, max_over, running_sum, select, sum_over, sum_stages
 from verify.claims.lemma import Assumption
 from verify.claims.quantity import define, extra, intermediate, quantity
 from verify.claims.terms import Term
-from verify.mdp import MDP, Instance
+from verify.episodic.agent import Task
+from verify.episodic.mdp import MDP, Instance
+from verify.episodic.rounds import Schedule
 from verify.measures import linear_values as measures
 from verify.quantities.cells import at_start, played
 from verify.quantities.common import V_hat
 from verify.quantities.independence import keep
-from verify.rollout.rounds import Schedule
 
 
 @intermediate

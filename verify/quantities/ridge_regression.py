@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from verify.agent import Task
-from verify.arrays import Floats, Ints
+from verify.base.arrays import Floats, Ints
+from verify.base.jit import inline, kernel
 from verify.claims.functions import Max, Min, max_over, running_max, sqrt
 from verify.claims.quantity import define, intermediate, quantity
 from verify.claims.terms import Term
-from verify.jit import inline, kernel
-from verify.mdp import MDP
+from verify.episodic.agent import Task
+from verify.episodic.mdp import MDP
 from verify.quantities import linear
 from verify.quantities.cells import P
 from verify.quantities.common import H, V_hat, h

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Floats, Ints
+from verify.base.jit import kernel
+from verify.base.simd import same, short
 from verify.claims.functions import Max, log
 from verify.claims.quantity import define, quantity
 from verify.claims.sequences import repeats
-from verify.jit import kernel
-from verify.mdp import MDP
+from verify.episodic.mdp import MDP
+from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
 from verify.quantities.counts import by_count, empirical_means, path
-from verify.rows import TILE, Rows, row_mean, stage_means
-from verify.simd import same, short
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from verify.arrays import Array
+from verify.base.arrays import Array
 
 
 def crossing(p: float, above: Array, below: Array | None = None) -> float:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from verify.base.storage import write_text
 from verify.report.exports import write_figures
 from verify.report.page import render
-from verify.results import Results
-from verify.storage import write_text
+from verify.results.records import Results
 
 
 def write_report(results: Results, out: Path) -> Path:

@@ -10,7 +10,7 @@ from verify.report import plot
 from verify.report.numbers import count, finite, number
 from verify.report.plot import RIGHT, WIDTH, Scale, Series
 from verify.report.svg import Figure, joined, lines, rect, short, tag, text
-from verify.results import Curve, Growth, Histogram, LemmaResult, Probability, SweepRow
+from verify.results.records import Curve, Growth, Histogram, LemmaResult, Probability, SweepRow
 
 _TOP, _BOTTOM = 22, 154
 

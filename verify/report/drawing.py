@@ -9,7 +9,7 @@ from markupsafe import Markup
 from verify.report.numbers import finite
 from verify.report.outline import slug
 from verify.report.svg import Figure, Point, joined, lines, tag, text
-from verify.results import Drawing, Sighting
+from verify.results.records import Drawing, Sighting
 
 _LEFT, _TOP, _FAN, _RADIUS = 26, 20, 8, 4.5
 _FAINTEST = 0.02  # smaller probabilities are left out

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from verify.results import Results
-from verify.storage import write_text
+from verify.base.storage import write_text
+from verify.results.records import Results
 
 COLUMNS = (
     *("id", "source", "title", "part_of", "role", "kind", "erratum", "verdict", "runs", "failed_runs"),

@@ -7,10 +7,10 @@ from importlib.metadata import version
 
 from markupsafe import Markup
 
-from verify.cache import cache_folder
-from verify.errors import InputError
+from verify.base.cache import cache_folder
+from verify.base.errors import InputError
+from verify.base.storage import Record, read_record, write_text
 from verify.report.svg import Shared, tag
-from verify.storage import Record, read_record, write_text
 
 SIZE = 12  # units to the em: the size at which ziamath gives its outlines
 _FORMAT = 2  # raise it when the typesetter changes

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from verify.report.outline import Outline, anchor, status
 from verify.report.svg import Figure, clipped, joined, short, tag, text
-from verify.results import LemmaResult
+from verify.results.records import LemmaResult
 
 _HEIGHT, _PITCH, _GAP, _LETTER = 24, 54, 12, 5.9
 _BROADEST = 4  # lemmas in a layer

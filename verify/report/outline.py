@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from verify.report.numbers import DASH, count
-from verify.results import LemmaResult, Results
+from verify.results.records import LemmaResult, Results
 
 MARKS = {"held": "✓", "proved": "∎", "violated": "✗", "vacuous": "○", "inconclusive": "?", "skipped": DASH}
 KINDS = {

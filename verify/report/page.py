@@ -9,12 +9,11 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-from verify import terminal
-from verify.report import charts, drawing, graph, numbers, outline, power, prose, rates, waterfall
+from verify.report import charts, drawing, graph, numbers, outline, power, prose, rates, terminal, waterfall
 from verify.report.exports import slack_table
 from verify.report.formulas import Formulas
 from verify.report.svg import Figure, Shared, joined, short, tag
-from verify.results import LemmaResult, Results
+from verify.results.records import LemmaResult, Results
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML or UTF-8 bars them

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from verify.results import Bug, Catch, Power
+from verify.results.records import Bug, Catch, Power
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from verify.report import plot
 from verify.report.numbers import count, finite, number
 from verify.report.plot import Series
 from verify.report.svg import Figure
-from verify.results import Regret, Results
+from verify.results.records import Regret, Results
 
 _SHOWN = 3  # curves for each family
 _SHORTEST = 1000  # episodes, below which no exponent is given

@@ -8,7 +8,7 @@ from itertools import pairwise
 from verify.report import plot, rates
 from verify.report.numbers import TIMES, count, finite, number, ratio
 from verify.report.svg import Figure, clipped, joined, lines, rect, text
-from verify.results import LemmaResult, Regret, Waterfall
+from verify.results.records import LemmaResult, Regret, Waterfall
 
 _WIDTH, _ROW = 400, 36
 _ROUNDING = 1e-12  # a regret below this share of the bound is zero

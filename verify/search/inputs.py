@@ -5,14 +5,14 @@ from itertools import count
 
 import numpy as np
 
-from verify.campaign import candidates
-from verify.campaign.attack import Attempt, Examiner
-from verify.campaign.domains import narrowed, numbers
 from verify.claims.inputs import EmptyRangeError, Inputs, Point
 from verify.claims.printing import text
 from verify.claims.terms import Term
-from verify.results import Growth
+from verify.results.records import Growth
+from verify.search import candidates
+from verify.search.attack import Attempt, Examiner
 from verify.search.budget import Budget
+from verify.search.domains import narrowed, numbers
 from verify.search.optimisers import polish, targeted
 
 _GRID = 7  # values of each size

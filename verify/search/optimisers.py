@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from verify.arrays import Floats
-from verify.campaign import candidates
-from verify.campaign.attack import Attempt, Examiner
-from verify.campaign.hunt import explore
+from verify.base.arrays import Floats
 from verify.claims.inputs import EmptyRangeError, Extent, Inputs, Point, Variable
 from verify.claims.terms import Term
+from verify.search import candidates
+from verify.search.attack import Attempt, Examiner
+from verify.search.hunt import explore
 
 _MOST_COORDINATES = 80  # at a time: a gradient costs one evaluation for each
 

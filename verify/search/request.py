@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from verify.campaign.domains import Ranges, parse_range
+from verify.base.errors import InputError
 from verify.claims import terms
 from verify.claims.lemma import Assumption, Lemma
 from verify.claims.printing import text
 from verify.claims.terms import Term
-from verify.errors import InputError
+from verify.search.domains import Ranges, parse_range
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ from itertools import count
 
 import numpy as np
 
+from verify.base.errors import AgentError, InputError
 from verify.campaign.cases import Case, derive
-from verify.campaign.catalogue import Entry
-from verify.campaign.domains import Ranges
-from verify.campaign.hunt import explore
 from verify.campaign.play import instance_of, play
-from verify.campaign.subject import Subject
-from verify.campaign.suites import suite
 from verify.claims import tally
-from verify.errors import AgentError, InputError
 from verify.instances.spec import parse
-from verify.results import Growth, Settings
+from verify.loading.catalogue import Entry
+from verify.loading.families import suite
+from verify.loading.subject import Subject
+from verify.results.records import Growth, Settings
 from verify.search.budget import Budget
+from verify.search.domains import Ranges
+from verify.search.hunt import explore
 
 _LONGEST = {True: 200_000, False: 4000}  # episodes in one run, for a fast and for a plain agent
 _SIZES = ("S", "A", "H")

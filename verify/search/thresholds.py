@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from verify.campaign import candidates
-from verify.campaign.attack import Attempt
-from verify.campaign.domains import numbers
 from verify.claims.inputs import EmptyRangeError
 from verify.claims.terms import Term
+from verify.search import candidates
+from verify.search.attack import Attempt
 from verify.search.budget import Budget
+from verify.search.domains import numbers
 from verify.search.inputs import InputSearch
 
 _EVALUATIONS = 12_000

@@ -1,0 +1,1 @@
+"""The agent, runs and planted bugs of GOLF."""

@@ -1,0 +1,1 @@
+"""What each command does. Every front calls these, and nothing else orchestrates."""

@@ -1,0 +1,156 @@
+"""Makes the runs that the gate compares. The command line and pytest both come through here."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from verify.base.errors import InputError, nearest
+from verify.campaign.cases import plan
+from verify.campaign.workers import Workers
+from verify.commands import run as engine
+from verify.loading.catalogue import Entry, arranged, select
+from verify.loading.subject import Subject
+from verify.results import compare
+from verify.results.baseline import Baseline, Campaign, batch_name, campaigns
+from verify.results.records import Finding, GateResult, Results, Settings
+
+_RUNS_ON_ONE_MDP = 16  # by default, since one run shows no change in regret
+
+
+@dataclass(frozen=True)
+class Gate:
+    path: Path
+    baseline: Baseline | None  # None until the first update
+
+    def settings(self, given: Mapping[str, Any]) -> Settings:
+        """The baseline's, but for those that were given."""
+        remembered = self.baseline.settings.model_dump() if self.baseline else {}
+        chosen = Settings(**{**remembered, **given})
+        first_time_on_mdp = chosen.mdp and not remembered.get("mdp") and chosen.runs is None
+        return _portable(chosen.model_copy(update={"runs": _RUNS_ON_ONE_MDP} if first_time_on_mdp else {}))
+
+    def paced(self, subject: Subject | None, settings: Settings) -> Subject | None:
+        """A compiled agent gets the runs of a plain one where those are what the baseline has."""
+        if subject is None or self.baseline is None or not subject.fast:
+            return subject
+        kept = [set(campaign.batches) for campaign in self.baseline.campaigns]
+        for candidate in (subject, replace(subject, as_plain=True)):
+            if any(map(_batches(candidate, settings).issuperset, kept)):
+                return candidate
+        return subject
+
+    def run(
+        self, given: Mapping[str, Any], workers: Workers, out: Path | None, *, pace: bool = True
+    ) -> Results:
+        settings = self.settings(given)
+        engine.validate(settings)
+        subject = None if settings.algorithm is None else Subject.of(settings.algorithm)
+        return engine.run(
+            settings,
+            entries=select(settings.select) if "select" in given else _surviving(settings.select),
+            subject=self.paced(subject, settings) if pace else subject,
+            workers=workers,
+            out=out,
+        )
+
+    def judge(
+        self, results: Results, selected: Collection[str] | None = None, one_family: bool = False
+    ) -> GateResult:
+        """Lemmas are not missed if the user left them out: by the ids `selected`, or by asking a baseline of
+        all the built-ins for `one_family`.
+        """
+        assert self.baseline is not None
+        if one_family and self.baseline.settings.algorithm is None:
+            selected = [lemma.id for lemma in results.lemmas]
+        left_out = set[str]()
+        if selected is not None:
+            left_out = {entry.id for entry in _surviving(self.baseline.settings.select)} - set(selected)
+        portable = results.model_copy(update={"settings": _portable(results.settings)})
+        return compare.compare(self.baseline, portable, str(self.path), left_out)
+
+    def check(self, given: Mapping[str, Any], workers: Workers, out: Path | None) -> Results:
+        """Run and judge."""
+        results = self.run(given, workers, out)
+        selected = [entry.id for entry in select(given["select"])] if "select" in given else None
+        results.gate = self.judge(results, selected, "algorithm" in given)
+        return results
+
+    def update(
+        self, results: Results, accept: Sequence[tuple[str, str]], workers: Workers | None
+    ) -> GateResult:
+        """Write the baseline, unless something failed that is not accepted. `workers` make its spare runs."""
+        accepted = (self.baseline.accepted if self.baseline else {}) | _accepted(accept, results)
+        findings = list(compare.violations(results, accepted))
+        if not any(lemma.live_checks or lemma.verdict == "proved" for lemma in results.lemmas):
+            findings.append(
+                compare.error("no lemma was live, so a baseline would hold nothing to compare with.")
+            )
+        if any(finding.fails for finding in findings):
+            cure = ' Mend each violation, or record it with --accept ID "the reason".'
+            violated = any(finding.kind == "violation" for finding in findings)
+            refusal = compare.error(f"{self.path} was not written.{cure * violated}")
+            return compare.verdict(str(self.path), [*findings, refusal])
+        new = Baseline.of(results)
+        new.settings, new.accepted = _portable(new.settings), accepted
+        new.spare = _spare(results, workers) if workers else []
+        findings += [*self._blessed(results), *compare.unknown(accepted, new.verdicts)]
+        findings += compare.caveats(new.campaigns)
+        new.save(self.path)
+        return compare.verdict(str(self.path), findings).model_copy(update={"updated": True})
+
+    def _blessed(self, results: Results) -> list[Finding]:
+        """What would have failed the old baseline, and is now the norm."""
+        changes = self.judge(results).findings if self.baseline else []
+        worse = [x for x in changes if x.kind in ("lost", "slack", "regret")]
+        return [finding.model_copy(update={"fails": False}) for finding in worse]
+
+
+def _portable(settings: Settings) -> Settings:
+    """With files named from the current folder, where they lie inside it."""
+    here = f"{Path.cwd().as_posix()}/"
+    paths = {name: x.removeprefix(here) for name in ("algorithm", "mdp") if (x := getattr(settings, name))}
+    return settings.model_copy(update={**paths, "select": [x.removeprefix(here) for x in settings.select]})
+
+
+def _surviving(patterns: Sequence[str]) -> list[Entry]:
+    """A remembered id that matches nothing any more is for the gate to report as gone."""
+    entries: list[Entry] = []
+    for pattern in patterns:
+        with suppress(*[InputError] * (not pattern.endswith(".py"))):
+            entries += select([pattern])
+    return arranged(entries) if entries else select(patterns)
+
+
+def _batches(subject: Subject, settings: Settings) -> set[str]:
+    cases = plan(select([]), settings, subject, settings.mdp).cases
+    return {batch_name(case.label, case.episodes, subject.stationary) for case in cases}
+
+
+def _spare(results: Results, workers: Workers) -> list[Campaign]:
+    settings, found = results.settings, []
+    for campaign in campaigns(results):
+        subject = Subject.of(settings.algorithm or campaign.family)
+        plain = replace(subject, as_plain=True)
+        if _batches(plain, settings) != _batches(subject, settings):
+            entries = [replace(entry, named=False) for entry in _surviving(settings.select)]
+            spare = engine.run(settings, entries=entries, subject=plain, workers=workers, explore=False)
+            if not spare.complete:
+                raise KeyboardInterrupt
+            found += campaigns(spare)
+    return found
+
+
+def _accepted(accept: Sequence[tuple[str, str]], results: Results) -> dict[str, str]:
+    failed = [lemma.id for lemma in results.lemmas if lemma.failed]
+    accepted: dict[str, str] = {}
+    for pattern, reason in accept:
+        if not (ids := [id for id in failed if fnmatchcase(id, pattern)]):
+            raise InputError(
+                f"--accept {pattern}: no violated lemma matches it.{nearest(pattern, failed)} "
+                f"Violated: {', '.join(failed) or 'none'}."
+            )
+        accepted |= dict.fromkeys(ids, reason)
+    return accepted

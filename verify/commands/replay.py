@@ -1,0 +1,82 @@
+"""Checks a stored witness again, against its lemma as that is stated now."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from verify.base.errors import InputError, nearest
+from verify.campaign.describe import describe
+from verify.campaign.probability import Trial
+from verify.campaign.summary import summarise
+from verify.campaign.witnesses import Witness, float_only
+from verify.campaign.workers import Workers
+from verify.claims.probe import Noise
+from verify.commands import run as engine
+from verify.loading.catalogue import Entry, catalogue, in_file
+from verify.results.records import LemmaResult, Settings
+from verify.search import domains, points
+from verify.search.attack import Examiner
+from verify.search.request import Request, without
+
+
+def replay(path: Path, file: str | None = None) -> tuple[LemmaResult, bool]:
+    """What the witness shows, and whether the lemma has changed. `file` states it, if it has moved."""
+    witness = Witness.load(path)
+    if (witness.run is None) == (witness.inputs is None):
+        raise InputError(f"{path}: a witness has either `inputs` or `run`. Write the file again.")
+    entry = _entry(witness, path, file)
+    entry = replace(entry, lemma=without(entry.lemma, witness.dropped))
+    result = _on_inputs(witness, entry, path) if witness.run is None else _on_run(witness, entry)
+    stated = describe(entry.lemma)
+    return result, [*stated.text, *stated.conditions] != witness.statement
+
+
+def _entry(witness: Witness, path: Path, file: str | None) -> Entry:
+    if file is None and witness.file is not None:
+        file = os.path.relpath(path.resolve().parent / witness.file)
+        if not file.endswith(".py") or not Path(file).is_file():
+            raise InputError(
+                f"{path}: its lemma was stated in {file}, which is not there. Pass --lemma FILE.py."
+            )
+    known = (
+        {x.id: x for x in in_file(file)}
+        if file
+        else {id: Entry(x, named=True) for id, x in catalogue().items()}
+    )
+    if witness.lemma not in known:
+        raise InputError(
+            f"{path}: {file or 'the catalogue'} has no lemma '{witness.lemma}'."
+            f"{nearest(witness.lemma, known)} Pass the file that states it with --lemma FILE.py."
+        )
+    return known[witness.lemma]
+
+
+def _on_run(witness: Witness, entry: Entry) -> LemmaResult:
+    assert witness.run is not None
+    settings = Settings(runs=1, **witness.run.model_dump())
+    result = engine.run(settings, entries=[entry], workers=Workers(1), explore=False).lemmas[0]
+    if result.violation:
+        result.violation.certificate = float_only(result.violation.worst)
+    return result
+
+
+def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
+    candidates = domains.input_domains(entry.lemma, Request(set=witness.set).ranges)
+    for domain in candidates:
+        if (point := witness.point(domain)) is not None:
+            examiner, examined = Examiner(entry.lemma, domain, seed=0), points.Examined()
+            noise = Noise(**witness.samples.model_dump()) if witness.samples else None
+            examined.record(entry, examiner, [examiner.attempt(point, noise, every_check=entry.lemma.prove)])
+            trial = Trial(entry, examined.observed, 1) if entry.lemma.fails_at_most is not None else None
+            result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
+            examined.smallest = None
+            examined.amend(result, None)
+            return result
+    if not any(witness.fits(domain) for domain in candidates):
+        raise InputError(
+            f"{path}: its inputs ({', '.join(witness.inputs or ())}) are not numbers for the inputs "
+            f"of {entry.id}. Restore their names, or search again."
+        )
+    result = describe(entry.lemma)
+    result.reason = "the witness lies outside the ranges of its inputs"
+    return result

@@ -1,0 +1,203 @@
+"""Runs a search from start to end, and gathers its results."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from verify.base.errors import InputError, nearest
+from verify.campaign import witnesses
+from verify.campaign.cases import derive, suite_name
+from verify.campaign.observed import command
+from verify.campaign.probability import Trial
+from verify.campaign.provenance import provenance
+from verify.campaign.summary import summarise
+from verify.campaign.workers import Status, Workers
+from verify.claims.lemma import Runs
+from verify.commands import run as engine
+from verify.loading.catalogue import Entry, select, topic
+from verify.loading.subject import Subject
+from verify.results.records import LemmaResult, Results, SearchResult, Settings
+from verify.search import domains, points
+from verify.search.attack import UNMET, Examiner, describe
+from verify.search.budget import Budget
+from verify.search.inputs import InputSearch
+from verify.search.request import Request, hypotheses, is_named, without, words
+from verify.search.runs import RunSearch
+from verify.search.thresholds import thresholds
+
+_RUN_COST = 50  # a run counts as this many evaluations
+_CONFIRMING = {True: 10_000_000, False: 100_000}  # fresh episodes, for a fast and for a plain agent
+
+
+def search(
+    settings: Settings,
+    request: Request | None = None,
+    *,
+    entries: Sequence[Entry] | None = None,
+    out: Path | None = None,
+    watch: Callable[[Status], None] = lambda status: None,
+) -> Results:
+    """Attack each selected lemma in turn. `entries` stand in for `settings.select`."""
+    engine.validate(settings)
+    request, entries = request or Request(), entries or select(settings.select)
+    _check_names(entries, settings, request)
+    results = Results(settings=settings, provenance=provenance(1))
+    try:
+        for entry in entries:
+            weaker = without(entry.lemma, request.drop)
+            _Search(replace(entry, lemma=weaker), settings, request, out, watch, len(entries)).add_to(results)
+    except KeyboardInterrupt:
+        if not results.lemmas:
+            raise
+        results.complete, results.notes = False, ["These results are partial: it was interrupted."]
+    return results
+
+
+def _over_runs(entry: Entry, settings: Settings) -> str | None:
+    """The family whose runs are searched. Inputs come first, since a search has them wholly in hand."""
+    families = [x.family for x in entry.lemma.domains if isinstance(x, Runs) and x.mdp is None]
+    on_inputs = any(domain.ranges for domain in domains.input_domains(entry.lemma))
+    return families[0] if families and (settings.algorithm or settings.mdp or not on_inputs) else None
+
+
+def _check_names(entries: Sequence[Entry], settings: Settings, request: Request) -> None:
+    stated = [x for entry in entries for x in hypotheses(entry.lemma)]
+    for name in request.drop:
+        if not any(is_named(x, name) for x in stated):
+            raise InputError(
+                f"--drop {name}: there is no such hypothesis. "
+                f"It has: {'; '.join(map(words, stated)) or 'none'}. "
+                "To widen a range, use --set NAME=LOW:HIGH."
+            )
+    if not any(_over_runs(entry, settings) for entry in entries):
+        known = {
+            name: 0 for x in entries for d in domains.input_domains(x.lemma) for name in domains.numbers(d)
+        }
+        for name in (name for name in request.ranges if name not in known):
+            raise InputError(
+                f"--set {name}: there is no such input.{nearest(name, known)} "
+                f"It has: {', '.join(known) or 'none'}."
+            )
+
+
+class _Search:
+    def __init__(
+        self,
+        entry: Entry,
+        settings: Settings,
+        request: Request,
+        out: Path | None,
+        watch: Callable[[Status], None],
+        claims: int,
+    ):
+        self.entry, self.settings, self.request, self.out, self.claims = entry, settings, request, out, claims
+        self.show = lambda used: watch(Status(f"searching {entry.id}", used, False))
+        self.found = SearchResult(lemma=entry.id, evaluations=0)
+        self.asked = {"dropped": list(request.drop), "set": list(request.set)}
+
+    def add_to(self, results: Results) -> None:
+        if family := _over_runs(self.entry, self.settings):
+            result = self._on_runs(family, results)
+        elif any(domain.ranges for domain in domains.input_domains(self.entry.lemma)):
+            with domains.blaming(self.entry):
+                result = self._on_inputs()
+        else:  # it has only pinned runs or examples
+            result = engine.run(self.settings, entries=[self.entry], workers=Workers(1), out=self.out).lemmas[
+                0
+            ]
+            self.found.evaluations, self.found.best_ratio = result.runs, result.max_ratio
+        result.required, result.command = True, self._command()
+        if self.found.best_ratio is not None:
+            self.found.best_constant = self.found.best_ratio * self.entry.lemma.leading_constant
+        if result.verdict == "violated" and (violation := result.violation):
+            smallest = violation.smallest or violation.first
+            self.found.witnesses = {"smallest": smallest.instance, "worst": violation.worst.instance}
+            self.found.growth = []
+        results.lemmas.append(result)
+        results.searches.append(self.found)
+
+    def _command(self) -> str:
+        request, default = self.request, Request()
+        options = [
+            word for name in ("set", "drop") for x in getattr(request, name) for word in (f"--{name}", x)
+        ]
+        options += ["--no-examples"] * (not request.examples)
+        for name in ("evaluations", "seconds"):
+            options += [f"--{name}", str(getattr(request, name))] * (
+                getattr(request, name) != getattr(default, name)
+            )
+        plain = command(self.entry, self.settings).replace("verify run", "verify search", 1)
+        return f"{plain} {shlex.join(options)}".strip()
+
+    def _on_inputs(self) -> LemmaResult:
+        entry, examined = self.entry, points.Examined()
+        chosen = domains.input_domains(entry.lemma, self.request.ranges)
+        for domain in (x for x in chosen if x.ranges or self.request.examples):
+            examiner = Examiner(entry.lemma, domain, self.settings.seed)
+            if not topic(entry.lemma):
+                domains.validate(examiner)
+            self._in_domain(examiner, examined, sum(bool(x.ranges) for x in chosen))
+        trial = (
+            Trial(entry, examined.observed, self.claims) if entry.lemma.fails_at_most is not None else None
+        )
+        result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
+        examined.witnesses = [witness.model_copy(update=self.asked) for witness in examined.witnesses]
+        examined.amend(result, self.out)
+        if trial is None:
+            self.found.best_ratio = result.max_ratio
+            self.found.tightest = result.tightest.instance if result.tightest else ""
+        return result
+
+    def _in_domain(self, examiner: Examiner, examined: points.Examined, parts: int) -> None:
+        request, found = self.request, self.found
+        budget = Budget(max(1, request.evaluations // parts), request.seconds / parts, self.show)
+        hunter = InputSearch(examiner, budget)
+        if request.examples:
+            listed = [examiner.attempt(point) for point in examiner.domain.listed()]
+            hunter.kept = [*points.failing_witnesses(examiner, self.out), *listed]
+        if examiner.domain.ranges:
+            hunter.run()
+        if all(x.score() == UNMET for x in hunter.kept):
+            hunter.kept += points.meet_conditions(examiner, examined)
+        tried = examined.take(self.entry, examiner, hunter.kept, shrink=True, apart=False)
+        top = max(tried, key=lambda x: x.score())
+        failing = [x for x in tried if x.fails and not x.chancy and examiner.domain.can_vary(x.point)]
+        if failing:
+            found.thresholds += thresholds(hunter, failing[-1])
+        elif top.chancy:
+            found.best_ratio, found.tightest = top.ratio, describe(top.point)
+        found.growth += [] if any(x.fails for x in tried) else hunter.growth()
+        found.evaluations += budget.spent
+
+    def _on_runs(self, family: str, results: Results) -> LemmaResult:
+        settings, request = self.settings, self.request
+        subject = Subject.of(settings.algorithm or suite_name(family))
+        budget = Budget(max(1, request.evaluations // _RUN_COST), request.seconds, self.show)
+        hunter = RunSearch(self.entry, subject, settings, request.ranges, budget)
+        stored = (
+            witnesses.stored_runs(hunter.pattern, self.out) if request.examples and not settings.mdp else []
+        )
+        best = hunter.run(stored)
+        case, by_chance = best.case, self.entry.lemma.fails_at_most is not None and not best.refutes
+        again = {"algorithm": case.subject.name, "mdp": case.mdp, "episodes": case.episodes}
+        again |= {"runs": 1, "seed": case.seed}
+        if by_chance:  # the search has chosen this instance, so only fresh runs are evidence
+            runs = min(400, max(30, _CONFIRMING[subject.fast] // case.episodes))
+            again |= {"runs": runs, "seed": derive(settings.seed, "fresh", self.entry.id)}
+        final = engine.run(
+            settings.model_copy(update=again),
+            entries=[self.entry],
+            subject=case.subject,
+            workers=Workers(1),
+            explore=not (request.set or settings.mdp),
+        )
+        result = final.lemmas[0]
+        if self.out is not None and result.verdict == "violated" and not by_chance:
+            witnesses.keep_runs(self.entry, result, settings.delta, self.out, self.asked["dropped"])
+        results.drawings |= final.drawings
+        results.total_episodes += final.total_episodes
+        results.check_seconds += final.check_seconds
+        self.found.evaluations, self.found.growth = len(hunter.tried), hunter.growth()
+        self.found.best_ratio, self.found.tightest = result.max_ratio, f"{case.mdp}, K={case.episodes}"
+        return result

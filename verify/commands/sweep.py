@@ -1,0 +1,168 @@
+"""Repeats a campaign for each value of one setting, on the same seeds."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify.base.errors import InputError
+from verify.campaign.cases import suite_name
+from verify.campaign.workers import Workers
+from verify.claims.lemma import Runs
+from verify.commands import run as engine
+from verify.instances import load
+from verify.instances.spec import parse
+from verify.loading.catalogue import Entry, select
+from verify.loading.families import suite
+from verify.loading.subject import Subject
+from verify.results.records import LemmaResult, Results, Settings, Sweep, SweepRow
+from verify.search import domains
+
+_OUTSIDE = "outside its assumptions: "
+_USUAL = {"ridge": "lin-ucbvi", "beta": "lin-ucbvi", "d": "lin-ucbvi"}  # where nothing names an algorithm
+_RANK = ("violated", "held", "proved", "inconclusive", "vacuous", "skipped")
+
+
+def sweep(option: str, settings: Settings, workers: Workers) -> Results:
+    """`option` is NAME=V1,V2,... Each lemma's own entry is from its most telling value."""
+    name, values = _parsed(option)
+    entries = select(settings.select)
+    vary = _variation(name, settings, entries)
+    plans = [(value, vary(value)) for value in values]
+    for _, varied in plans:  # a mistake in the last value must not cost the runs of the others
+        engine.validate(varied)
+        Subject.of(varied.algorithm or "ucbvi")
+        if varied.mdp != settings.mdp:
+            load(str(varied.mdp))
+    found: list[tuple[float, Results]] = []
+    for value, varied in plans:
+        options: dict[str, Any] = {
+            "explore": False,
+            "despite_assumptions": True,
+            "ranges": {name: (value, value)},
+        }
+        found.append((value, engine.run(varied, entries=entries, workers=workers, **options)))
+        if not found[-1][1].complete:
+            break
+    return _merged(name, found, settings)
+
+
+def _parsed(option: str) -> tuple[str, list[float]]:
+    name, _, listed = (part.strip() for part in option.partition("="))
+    try:
+        values = [float(text) for text in listed.split(",")]
+    except ValueError:
+        values = []
+    if not name or not values or not all(map(math.isfinite, values)):
+        raise InputError(f"--sweep {option}: write a name and finite numbers, such as delta=0.01,0.05,0.2.")
+    return name, list(dict.fromkeys(values))
+
+
+def _variation(name: str, settings: Settings, entries: Sequence[Entry]) -> Callable[[float], Settings]:
+    """The settings for each value. An input of that name is fixed in any case."""
+    families = [
+        x.family for entry in entries for x in entry.lemma.domains if isinstance(x, Runs) and not x.mdp
+    ]
+    if not families:
+        known = [
+            x for entry in entries for d in domains.input_domains(entry.lemma) for x in domains.numbers(d)
+        ]
+        if name not in known:
+            raise InputError(
+                f"--sweep {name}: no selected lemma has such an input. "
+                f"Use {', '.join(dict.fromkeys(known)) or 'another lemma'}."
+            )
+        return lambda value: settings
+    usual = _USUAL.get(name, "ucbvi")
+    subject = Subject.of(settings.algorithm or (usual if usual in families else suite_name(families[0])))
+    if not settings.select or name not in ("delta", "K", "episodes"):
+        settings = settings.model_copy(update={"algorithm": subject.name})
+    if name in ("delta", "K", "episodes"):
+        field = "delta" if name == "delta" else "episodes"
+        return lambda value: settings.model_copy(
+            update={field: value if name == "delta" else _whole(name, value)}
+        )
+    if sized := _with_size(name, settings, subject):
+        spec = parse(str(sized.mdp))
+        return lambda value: sized.model_copy(
+            update={"mdp": str(spec.with_settings({name: f"{value:.15g}"}))}
+        )
+    return lambda value: settings.model_copy(update={"algorithm": _with_setting(subject, name, value)})
+
+
+def _whole(name: str, value: float) -> int:
+    if not value.is_integer():
+        raise InputError(f"--sweep {name}: {value:g} is not a whole number. Give one such as 1000 or 1e6.")
+    return int(value)
+
+
+def _with_setting(subject: Subject, name: str, value: float) -> str:
+    try:
+        return subject.with_settings({name: int(value) if value.is_integer() else value}).name
+    except InputError as error:
+        raise InputError(
+            f"--sweep {name}: {error} A sweep also takes delta, K and the sizes of --mdp."
+        ) from None
+
+
+def _with_size(name: str, settings: Settings, subject: Subject) -> Settings | None:
+    """If `name` is a setting of the MDP. With none given, it is the suite's most repeated one that has it."""
+
+    def has(mdp: str) -> bool:
+        return name in parse(load(mdp).name).settings
+
+    if settings.mdp is not None:
+        return settings if name in ("S", "A", "H") or has(settings.mdp) else None
+    family = suite(subject.family)
+    batches = (family.fast if subject.fast else family.plain)[settings.profile]
+    if not (fitting := [x for x in batches if name in parse(x.mdp).settings and name not in family.settings]):
+        return None
+    batch = max(fitting, key=lambda x: (x.runs > 3, x.episodes))
+    chosen = replace(subject, settings={**batch.settings, **subject.settings})
+    usual = {
+        "mdp": batch.mdp,
+        "episodes": settings.episodes or batch.episodes,
+        "runs": settings.runs or batch.runs,
+    }
+    return settings.model_copy(update={**usual, "algorithm": chosen.name})
+
+
+def _merged(name: str, found: Sequence[tuple[float, Results]], settings: Settings) -> Results:
+    by_id: dict[str, list[LemmaResult]] = {}
+    for lemma in (lemma for _, results in found for lemma in results.lemmas):
+        by_id.setdefault(lemma.id, []).append(lemma)
+    every = [results for _, results in found]
+    return Results(
+        complete=every[-1].complete,
+        total_episodes=sum(x.total_episodes for x in every),
+        check_seconds=sum(x.check_seconds for x in every),
+        settings=settings,
+        provenance=every[-1].provenance,
+        notes=list(dict.fromkeys(note for x in every for note in x.notes)),
+        lemmas=[_most_telling(results) for results in by_id.values()],
+        drawings={key: drawing for x in every for key, drawing in x.drawings.items()},
+        sweep=Sweep(name=name, rows=[_row(value, lemma, x) for value, x in found for lemma in x.lemmas]),
+    )
+
+
+def _most_telling(results: Sequence[LemmaResult]) -> LemmaResult:
+    """A violation outside a lemma's assumptions does not refute it."""
+    if inside := [x for x in results if not x.reason.startswith(_OUTSIDE)]:
+        return min(inside, key=lambda x: _RANK.index(x.verdict))
+    return results[0].model_copy(update={"verdict": "skipped"})
+
+
+def _row(value: float, lemma: LemmaResult, results: Results) -> SweepRow:
+    totals = [total for regret in results.regrets for total in regret.totals]
+    return SweepRow(
+        value=value,
+        lemma=lemma.id,
+        verdict=lemma.verdict,
+        failure_rate=lemma.failed_runs / lemma.runs if lemma.runs else None,
+        live_share=lemma.live_share,
+        max_ratio=lemma.max_ratio,
+        regret=float(np.mean(totals)) if totals else None,
+        outside=lemma.reason.removeprefix(_OUTSIDE) if lemma.reason.startswith(_OUTSIDE) else "",
+    )

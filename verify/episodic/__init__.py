@@ -1,0 +1,1 @@
+"""The MDP, what an agent is told and answers, families of agents, and the rollout."""

@@ -1,0 +1,177 @@
+"""The only episode loop: compiled for the built-in agents, and plain for all others."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from verify.base.arrays import Array, Floats, Ints
+from verify.base.errors import AgentError
+from verify.base.jit import compile_with, inline, kernel, source_of
+from verify.base.simd import copy, short
+from verify.episodic.agent import Compiled, Task
+from verify.episodic.mdp import MDP
+from verify.episodic.plain import PLAN_AXES, Player, call, first_plan, is_single
+
+# A block is long enough to hide the cost of a NumPy call, and short enough to stay in the cache. Measured,
+# the best length falls from 16,000 episodes at 8 cells to 80 at 10,000 cells.
+_LONGEST, _AT_ONE_CELL, _FALLS_AS = 2**14, 78_000, 0.75
+_RECORDED = 2**23  # numbers in a block, at most
+_SLOTS = 8  # arrays that a compiled agent can expose beside its policy
+_TRAJECTORY = ("k", "states", "actions", "rewards")
+
+
+class Episodes:
+    """A run. A block holds `k`, `states`, `actions`, `rewards` and the wanted fields of the plan.
+
+    Each has the episodes as its first axis. The arrays are reused by the next block.
+    """
+
+    one_by_one = True  # each row of a block is an episode, and counts towards `total_episodes`
+
+    def __init__(self, agent: Any, task: Task, mdp: MDP, seed: np.random.SeedSequence):
+        self.agent, self.task, self.mdp = agent, task, mdp
+        self._moves, self._coins = map(np.random.default_rng, seed.spawn(2))
+        self._who = f"{type(agent).__name__}.plan, in episode 0,"
+        self._compiled = is_compiled(type(agent))
+        self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
+        self._fields = first_plan(self._plan, task, self._who)
+        if clash := set(self._fields) & {*_TRAJECTORY, "mdp", "task", "instance", "memory", "stationary"}:
+            raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
+        self.supplied = (*_TRAJECTORY, *self._fields)
+        self.extras = [name for name in self._fields if name not in PLAN_AXES]
+        self.single = {name for name, x in self._fields.items() if is_single(x)}
+        self.rows = task.K
+
+    def blocks(self, wanted: Collection[str], episodes: int) -> Iterator[dict[str, Array]]:
+        H, learns = self.task.H, self.task.rewards is None
+        fields = {name: x for name, x in self._fields.items() if name in wanted and name != "policy"}
+        width = 1 + sum(x.size for x in fields.values())
+        best = int(_AT_ONE_CELL / self.mdp.r.size**_FALLS_AS)
+        size = max(1, min(episodes, _LONGEST, best, _RECORDED // width))
+        tapes = {name: np.empty((size, *x.shape)) for name, x in fields.items()}
+        policy = np.empty((size, H, self.task.S), dtype=np.int32)
+        path = np.empty((size, H + 1), np.int64), np.empty((size, H), np.int64), np.zeros((size, H))
+        moves, coins = np.empty((size, H)), np.empty((size, H))
+        world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
+        if self._compiled:
+            loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
+            tape = self._copies(policy, tapes)
+        else:
+            loop, player, tape = _plain_loop, Player(self.agent, self._plan, self.task, self.single), tapes
+        for first in range(0, episodes, size):
+            count = min(size, episodes - first)
+            self._moves.random(out=moves[:count])
+            if learns:
+                self._coins.random(out=coins[:count])
+            if self._compiled:
+                self.agent.reserve(count)
+                player = self.agent.state
+            loop(player, tape, policy, *path, moves, coins, world, count)
+            recorded: dict[str, Array] = {
+                "policy": policy,
+                **dict(zip(_TRAJECTORY[1:], path, strict=True)),
+                **tapes,
+            }
+            yield {"k": np.arange(first, first + count)} | {name: x[:count] for name, x in recorded.items()}
+
+    def _copies(self, policy: Array, tapes: dict[str, Floats]) -> Any:
+        """What to copy where after each plan, padded so that one compiled loop serves all selections."""
+        spare = _SLOTS - len(tapes)
+        sources = [self._fields[name].reshape(-1) for name in tapes] + [np.empty(0)] * spare
+        targets = [tape.reshape(len(tape), -1) for tape in tapes.values()] + [np.empty((0, 0))] * spare
+        return (
+            self._fields["policy"].reshape(-1),
+            policy.reshape(len(policy), -1),
+            tuple(sources),
+            tuple(targets),
+            len(tapes),
+        )
+
+
+def is_compiled(kind: type) -> bool:
+    return issubclass(kind, Compiled) and kind.plan is Compiled.plan and kind.observe is Compiled.observe
+
+
+@inline
+def _walk(
+    policy: Array,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    moves: Floats,
+    coins: Floats,
+    bounds: Ints,
+    targets: Array,
+    probabilities: Floats,
+    stride: int,
+    r: Floats,
+    start: int,
+    learns: bool,
+) -> None:
+    """Follow `policy` for one episode. `moves` and `coins` are uniform draws."""
+    s = states[0] = start
+    for h in range(len(actions)):
+        a = policy[h, s]
+        if learns:
+            rewards[h] = coins[h] < r[h, s, a]
+        row = h * stride + s * r.shape[2] + a
+        chosen, below = bounds[row], 0.0
+        for entry in range(bounds[row], bounds[row + 1] - 1):
+            short()
+            below += probabilities[np.uint64(entry)]
+            chosen += moves[h] >= below
+        actions[h] = a
+        s = states[h + 1] = targets[chosen]
+
+
+# `_loop` is bound once to plain methods and once to each built-in's kernels, under these three names.
+plan: Any = None
+record: Any = None
+observe: Any = None
+
+
+def _loop(
+    player: Any,
+    tape: Any,
+    policy: Array,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    moves: Floats,
+    coins: Floats,
+    world: Any,
+    count: int,
+) -> None:
+    for k in range(count):
+        plan(player)
+        record(player, tape, policy, k)
+        _walk(policy[k], states[k], actions[k], rewards[k], moves[k], coins[k], *world)
+        observe(player, states[k], actions[k], rewards[k])
+
+
+def _bound(**names: Any) -> Callable[..., None]:
+    return FunctionType(_loop.__code__, globals() | names)
+
+
+@inline
+def _record(state: Any, tape: Any, policy: Array, k: int) -> None:
+    chosen, choices, sources, targets, used = tape
+    copy(chosen, choices[k])
+    for i in range(used):
+        copy(sources[i], targets[i][k])
+
+
+@cache
+def _compiled_loop(
+    plan_kernel: Callable[..., None], observe_kernel: Callable[..., None]
+) -> Callable[..., None]:
+    kernels = {"plan": inline(source_of(plan_kernel)), "observe": inline(source_of(observe_kernel))}
+    loop = _bound(record=_record, **kernels)
+    loop.__qualname__ = "_".join(f.__name__ for f in kernels.values())  # names its cache file
+    return compile_with(loop, [_loop, *kernels.values()])
+
+
+_plain_loop = _bound(plan=Player.plan, record=Player.record, observe=Player.observe, _walk=kernel(_walk))

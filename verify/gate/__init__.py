@@ -1,1 +1,0 @@
-"""The regression gate: compares results with a baseline. It reads results, and runs nothing."""

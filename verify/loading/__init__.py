@@ -1,0 +1,1 @@
+"""Finds lemmas, agents and families, in the catalogue and in users' files."""

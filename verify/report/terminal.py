@@ -1,0 +1,215 @@
+"""Results as lines of text, for the command line and for pytest."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from verify.report import gate_files
+from verify.results.records import Bug, Catch, Group, LemmaResult, Power, Results, Sighting
+
+_PLACES = 12  # groups of runs that the failure of a probability claim lists
+
+
+def summary(results: Results) -> str:
+    """What broke first, then the table, then the totals."""
+    parts = [
+        diagnosis(results),
+        "\n".join(results.notes),
+        table(results),
+        _footnotes(results),
+        _totals(results),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def gate(results: Results) -> str:
+    """What broke first, then the gate's diff and its verdict."""
+    assert results.gate is not None
+    accepted = {finding.subject for finding in results.gate.findings if finding.kind == "accepted"}
+    untested = [explain(lemma) for lemma in results.lemmas if lemma.untested and results.gate.passed]
+    parts = [diagnosis(results, accepted), *untested, diff(results)]
+    return "\n\n".join(part for part in parts if part)
+
+
+def diff(results: Results) -> str:
+    assert results.gate is not None
+    rows = gate_files.rows(results.gate)
+    lines = [f"{kind:<10}{'' if where == 'gate' else f'{where}: '}{what}" for kind, where, what in rows]
+    return "\n".join([*lines, gate_files.headline(results.gate)])
+
+
+def power(found: Power) -> str:
+    """For each bug, the first lemma of the proof that caught it, and the episodes until any lemma had."""
+    header = ("family", "bug", "all fields", "after", "lemmas", "policy and V only", "after")
+    rows = [(x.family, x.name, *_caught(x.caught), str(len(x.caught)), *_caught_blind(x)) for x in found.bugs]
+    caught, blind = sum(bool(x.caught) for x in found.bugs), sum(bool(x.caught_blind) for x in found.bugs)
+    gated = sum(bool(x.regressed_blind and not x.caught_blind) for x in found.bugs)
+    lines = [
+        f"With all fields exposed, lemmas caught {caught} of {len(found.bugs)} bugs. With only the policy "
+        f"and V they caught {blind}, and the gate {gated} more. `after` counts the episodes of one run.",
+        *(
+            f"{name}: no cut in the bonus broke a guarantee."
+            if scale is None
+            else f"{name}: a guarantee first breaks at {scale:.2g} times the bonus, a cut of {1 - scale:.1%}."
+            for name, scale in found.bonus_cuts.items()
+        ),
+    ]
+    return aligned([header, *rows], right={3, 4, 6}) + "\n\n" + "\n".join(lines)
+
+
+def _caught(catches: Sequence[Catch]) -> tuple[str, str]:
+    episodes = [catch.episode + 1 for catch in catches if catch.episode is not None]
+    return catches[0].lemma if catches else "MISSED", f"{min(episodes):,}" if episodes else "-"
+
+
+def _caught_blind(bug: Bug) -> tuple[str, str]:
+    if bug.caught_blind:
+        return _caught(bug.caught_blind)
+    return f"gate: {bug.regressed_blind[0]}" if bug.regressed_blind else "missed", "-"
+
+
+def diagnosis(results: Results, accepted: Collection[str] = ()) -> str:
+    """The first broken step in the order of the proof, and whether a guarantee failed too."""
+    broken = [x for x in results.lemmas if x.failed and not x.erratum and x.id not in accepted]
+    if not broken:
+        return ""
+    first, guarantees = broken[0], [lemma for lemma in broken if lemma.role == "guarantee"]
+    parts = [("First broken step: " if first.role == "step" and first.topic else "") + explain(first)]
+    if guarantees and guarantees[0] is not first:
+        parts.append("A guarantee failed too: " + explain(guarantees[0]))
+    elif guarantees and first.topic:
+        parts.append(f"{first.id} is a guarantee: any correct optimistic algorithm owes it.")
+    elif first.topic and not any(x.failed and x.role == "guarantee" for x in results.lemmas):
+        parts.append(_no_guarantee_failed(results))
+    told = [first, *guarantees[:1]]
+    others = [lemma for lemma in broken if lemma not in told]
+    parts += [explain(lemma) for lemma in others if lemma.headline or not lemma.topic]
+    return "\n\n".join(parts)
+
+
+def _no_guarantee_failed(results: Results) -> str:
+    tested = any(x.role == "guarantee" and x.given and x.verdict == "held" for x in results.lemmas)
+    return (
+        "The printed proof no longer covers this algorithm. No guarantee was seen to fail"
+        + ("." if tested else ", but optimism was not put to the test.")
+        + '\nAn agent with `family = "optimistic"` is asked for guarantees only.'
+    )
+
+
+def failures(results: Results) -> str:
+    return "\n\n".join(explain(lemma) for lemma in results.lemmas if lemma.failed or lemma.untested)
+
+
+def explain(lemma: LemmaResult) -> str:
+    """One lemma's verdict, with all that is needed to see it again."""
+    verdict = f"an erratum, but it is {lemma.verdict}" if lemma.erratum and lemma.failed else lemma.verdict
+    lines = [f"{lemma.id}{f' ({lemma.source})' * bool(lemma.source)} is {verdict}."]
+    rows = [("claim", lemma.title), *(("statement", form) for form in lemma.text), ("why", lemma.reason)]
+    if lemma.verdict == "violated" and (found := lemma.violation):
+        rows += _sighting("first", found.first, lemma)
+        if found.conclusion_survives is not None:
+            rows.append(("conclusion", "survives" if found.conclusion_survives else "fails too"))
+        rows += _sighting("worst", found.worst, lemma) * (found.worst != found.first)
+        rows += _sighting("smallest", found.smallest, lemma) if found.smallest else []
+        rows += _places(lemma) if lemma.probability and lemma.reason else []
+        rows.append(("certificate", found.certificate and f"{found.certificate} (the worst)"))
+        rows += [("witness", path) for path in found.witnesses]
+        shown = found.first.command if lemma.probability is None else ""
+        rows += [("reproduce", shown or lemma.command), ("one run", "" if shown else found.first.command)]
+        rows.append(("shrunk", found.smallest.command if found.smallest else ""))
+    return "\n".join(lines + [f"  {name and name + ':':<13}{value}" for name, value in rows if value])
+
+
+def _places(lemma: LemmaResult) -> list[tuple[str, str]]:
+    """The runs that failed, by instance: a fault in the first episode hides another that takes bad luck."""
+
+    def line(group: Group, first: Sighting) -> str:
+        when = f", first in episode {first.at['episode']}" if "episode" in first.at else ""
+        margin = max(abs(first.lhs - first.rhs), -(group.min_slack or 0))
+        return f"{group.label}: {group.failed_runs} of {group.runs} runs{when}, by up to {number(margin)}"
+
+    failed = sorted(lemma.groups, key=lambda group: -group.failed_runs)
+    lines = [line(group, group.first) for group in failed if group.first]
+    lines[_PLACES:] = [f"and {len(lines) - _PLACES} more"] * (len(lines) > _PLACES)
+    return [("" if i else "failed on", text) for i, text in enumerate(lines)]
+
+
+def _sighting(name: str, seen: Sighting, lemma: LemmaResult) -> list[tuple[str, str]]:
+    place = ", ".join([seen.instance, *(f"{axis} {index}" for axis, index in seen.at.items())])
+    sides = f"left side {seen.lhs:.10g}, right side {seen.rhs:.10g}"
+    return [(name, place), ("  sides", sides + (f", in {seen.link}" if lemma.links else ""))]
+
+
+def table(results: Results) -> str:
+    """Steps fold under their result, unless they failed. Confirmed errata are left to one line."""
+    shown = [lemma for lemma in results.lemmas if not lemma.erratum or lemma.failed]
+    ids = {lemma.id for lemma in shown}
+    rows = []
+    for lemma in shown:
+        if lemma.part_of not in ids:
+            steps = [step for step in shown if step.part_of == lemma.id]
+            rows.append(_row(lemma, lemma.id, steps))
+            rows += [_row(step, f"  {step.id}", []) for step in steps if step.failed or step.untested]
+    return (
+        aligned([("lemma", "verdict", "live", "min slack", "max ratio", "steps"), *rows], right={2, 3, 4})
+        if rows
+        else ""
+    )
+
+
+def _row(lemma: LemmaResult, name: str, steps: Sequence[LemmaResult]) -> tuple[str, ...]:
+    share = "-" if lemma.live_share is None or lemma.verdict == "proved" else percent(lemma.live_share)
+    verdict = lemma.verdict.upper() if lemma.failed or lemma.untested else lemma.verdict
+    return name, verdict, share, number(lemma.min_slack), number(lemma.max_ratio), _counted(steps)
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] | set[int] = ()) -> str:
+    """Rows as columns of text, the first being the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    cells = [
+        [x.rjust(w) if i in right else x.ljust(w) for i, (x, w) in enumerate(zip(row, widths, strict=True))]
+        for row in rows
+    ]
+    return "\n".join("  ".join(row).rstrip() for row in cells)
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0:.3g}")
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 < share < 1 else f"{share:.0%}"
+
+
+def _counted(lemmas: Sequence[LemmaResult]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(x.verdict for x in lemmas).items())
+
+
+def _footnotes(results: Results) -> str:
+    lines = []
+    if confirmed := [lemma for lemma in results.lemmas if lemma.erratum and lemma.verdict == "violated"]:
+        if len(confirmed) == len(results.lemmas):
+            return "\n\n".join(f"Erratum confirmed: {explain(lemma)}" for lemma in confirmed)
+        lines.append(f"Errata confirmed by a counterexample: {len(confirmed)}. `verify list` names them.")
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for lemma in results.lemmas:
+        if lemma.verdict in ("skipped", "vacuous", "inconclusive"):
+            reasons.setdefault((lemma.verdict, lemma.reason), []).append(lemma.id)
+        elif lemma.verdict == "held" and lemma.probability and lemma.failed_runs:
+            bound, allowed = lemma.probability.upper_bound, lemma.probability.claimed
+            lines.append(
+                f"{lemma.id} failed in {lemma.failed_runs} of {lemma.runs} runs (rate below {bound:.2g} "
+                f"with 95% confidence), which does not refute a failure probability of {allowed:.2g}."
+            )
+    lines += [
+        f"{verdict.capitalize()}: {', '.join(ids)} ({reason})." for (verdict, reason), ids in reasons.items()
+    ]
+    return "\n".join(lines)
+
+
+def _totals(results: Results) -> str:
+    counted = _counted([lemma for lemma in results.lemmas if not lemma.erratum or lemma.failed])
+    speed = f"{results.total_episodes:,} episodes checked in {results.check_seconds:.1f} s." * bool(
+        results.total_episodes
+    )
+    return " ".join(part for part in (counted and f"{counted}.", speed) if part)

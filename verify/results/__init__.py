@@ -1,0 +1,1 @@
+"""The stored records, and comparing them with a baseline. It runs nothing."""

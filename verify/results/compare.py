@@ -1,0 +1,153 @@
+"""The gate's verdict on one set of results."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from verify.results import drift
+from verify.results.baseline import LIVE, Baseline, Campaign, campaigns
+from verify.results.records import Finding, GateResult, LemmaResult, Results
+
+_FIX_THE_RUNS = ("mdp", "episodes", "runs", "delta", "profile")
+_AGAIN = "If that is intended, write the baseline again with --update."
+
+
+def compare(baseline: Baseline, results: Results, name: str, left_out: Collection[str] = ()) -> GateResult:
+    """`left_out` are lemmas that were deselected on purpose. Any other that is missing counts as gone."""
+    pairs = [(_partner(baseline, new), new) for new in campaigns(results)]
+    findings = [*violations(results, baseline.accepted), *_obstacles(baseline, results, pairs)]
+    if any(finding.kind == "error" for finding in findings):
+        return verdict(name, findings)
+    paired = [(old, new) for old, new in pairs if old is not None]
+    owed = [id for id in _owed(baseline, results, [old for old, _ in paired]) if id not in left_out]
+    measures = list(drift.measures(paired, results))
+    findings += [*_losses(baseline, results, owed), *drift.drifts(measures), *_news(baseline, results)]
+    findings += caveats([new for _, new in paired])
+    if not owed:
+        findings.append(error(f"nothing was compared: no selected lemma is live in the baseline. {_AGAIN}"))
+    return verdict(name, findings, len(owed) + len(measures) if owed else 0)
+
+
+def verdict(name: str, findings: Sequence[Finding], compared: int = 0) -> GateResult:
+    return GateResult(
+        baseline=name,
+        passed=not any(finding.fails for finding in findings),
+        compared=compared,
+        false_alarm_rate=drift.FALSE_ALARM,
+        findings=sorted(findings, key=lambda finding: not finding.fails),
+    )
+
+
+def error(message: str) -> Finding:
+    return Finding(kind="error", subject="gate", message=message, fails=True)
+
+
+def violations(results: Results, accepted: Mapping[str, str]) -> Iterator[Finding]:
+    """In the order of the proof. Partial results are a finding too, whatever else they show."""
+    for lemma in results.lemmas:
+        if lemma.failed and lemma.id in accepted:
+            yield Finding(kind="accepted", subject=lemma.id, message=accepted[lemma.id], fails=False)
+        elif lemma.failed:
+            yield Finding(kind="violation", subject=lemma.id, message=_how(lemma), fails=True)
+        elif lemma.id in accepted and lemma.verdict in LIVE and results.complete:
+            yield _stale(lemma.id, "is no longer violated", accepted)
+    if not results.complete:
+        yield error("the results are partial, so they pass no gate. Run it again to the end.")
+
+
+def _stale(id: str, why: str, accepted: Mapping[str, str]) -> Finding:
+    message = f"it {why}, so remove it from `accepted` in the baseline (the reason was: {accepted[id]})"
+    return Finding(kind="stale", subject=id, message=message, fails=False)
+
+
+def _how(lemma: LemmaResult) -> str:
+    if lemma.erratum or lemma.violation is None:
+        return f"this erratum is {lemma.verdict}, and no longer refuted"
+    first = lemma.violation.first
+    place = f"{first.instance}, episode {first.at['episode']}" if "episode" in first.at else first.instance
+    return f"{lemma.title or first.link} ({lemma.role}; first fails on {place})"
+
+
+def _partner(baseline: Baseline, new: Campaign) -> Campaign | None:
+    """Families differ in their instances, but for `optimistic`, which runs on those of UCBVI."""
+    kin = {"ucbvi", "optimistic"} if new.family in ("ucbvi", "optimistic") else {new.family}
+    return next(
+        (x for x in (*baseline.campaigns, *baseline.spare) if x.family in kin and x.covers(new)), None
+    )
+
+
+def _obstacles(
+    baseline: Baseline, results: Results, pairs: Sequence[tuple[Campaign | None, Campaign]]
+) -> Iterator[Finding]:
+    sides = {
+        name: (getattr(baseline.settings, name), getattr(results.settings, name)) for name in _FIX_THE_RUNS
+    }
+    if differences := [f"{name} is {new}, and was {old}" for name, (old, new) in sides.items() if old != new]:
+        yield error(f"nothing was compared, since the runs differ: {'; '.join(differences)}. {_AGAIN}")
+        return
+    for old, new in pairs:
+        if old is None:
+            known = {batch for x in (*baseline.campaigns, *baseline.spare) for batch in x.batches.items()}
+            batch, runs = next(
+                (x for x in new.batches.items() if x not in known), next(iter(new.batches.items()))
+            )
+            yield error(
+                f"nothing was compared, since the baseline lacks these runs of the family {new.family}, "
+                f"such as {runs} on {batch}. It was made for another kind of agent, or by another version "
+                f"of lemmacheck. {_AGAIN}"
+            )
+
+
+def _owed(baseline: Baseline, results: Results, partners: Sequence[Campaign]) -> list[str]:
+    """The lemmas that the baseline shows live on the runs at hand, on inputs, or on runs not made now."""
+    here = {id for campaign in partners for id in campaign.live}
+    on_runs = {id for campaign in baseline.campaigns for id in campaign.live}
+    present = {lemma.id for lemma in results.lemmas}
+    # With an algorithm named, a lemma's inputs and pinned runs are not checked.
+    alike = (baseline.settings.algorithm is None) == (results.settings.algorithm is None)
+
+    def elsewhere(id: str) -> bool:
+        return id not in present or (not partners if id in on_runs else alike)
+
+    return [id for id, was in baseline.verdicts.items() if id in here or (was in LIVE and elsewhere(id))]
+
+
+def _losses(baseline: Baseline, results: Results, owed: Sequence[str]) -> Iterator[Finding]:
+    now = {lemma.id: lemma for lemma in results.lemmas}
+    for id in owed:
+        if id not in now:
+            message = "it was live, and is gone: no longer stated, selected or asked of this family"
+            yield Finding(kind="lost", subject=id, message=message, fails=True)
+        elif (lemma := now[id]).verdict not in LIVE and not lemma.failed:
+            message = f"it was live, and is now {lemma.verdict}: {lemma.reason}"
+            if lemma.verdict != "skipped" and _by_chance(baseline, results, id):
+                message += ". The seed differs, and it was live in too few runs to rule out chance"
+                yield Finding(kind="note", subject=id, message=message, fails=False)
+            else:
+                yield Finding(kind="lost", subject=id, message=message, fails=True)
+
+
+def _by_chance(baseline: Baseline, results: Results, id: str) -> bool:
+    """On other instances, a lemma that was live in a few runs may well be live in none."""
+    if baseline.settings.seed == results.settings.seed:
+        return False
+    partners = [x for new in campaigns(results) if (x := _partner(baseline, new)) and id in x.live]
+    live_runs = sum(value is not None for x in partners for value in x.slack.get(id, ()))
+    return bool(partners) and live_runs < drift.FEWEST_RUNS
+
+
+def _news(baseline: Baseline, results: Results) -> Iterator[Finding]:
+    for lemma in results.lemmas:
+        if lemma.id not in baseline.verdicts and not lemma.failed:
+            yield Finding(kind="new", subject=lemma.id, message="it is not in the baseline", fails=False)
+    known = {*baseline.verdicts, *(lemma.id for lemma in results.lemmas)}
+    yield from unknown(baseline.accepted, known)
+
+
+def unknown(accepted: Mapping[str, str], known: Collection[str]) -> list[Finding]:
+    return [_stale(id, "is not among the lemmas", accepted) for id in accepted if id not in known]
+
+
+def caveats(made: Sequence[Campaign]) -> Iterator[Finding]:
+    for campaign in made:
+        if (runs := len(campaign.regret)) < drift.FEWEST_RUNS:
+            message = f"slack and regret cannot be judged on {runs} runs. Update the baseline with --runs 16"
+            yield Finding(kind="note", subject=campaign.family, message=message, fails=False)

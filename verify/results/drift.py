@@ -1,0 +1,78 @@
+"""Regret that grew and slack that loosened, judged on the runs that two campaigns have in common."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from verify.results.baseline import Campaign, Series
+from verify.results.paired import Shift, level
+from verify.results.records import Finding, LemmaResult, Results
+
+FALSE_ALARM = 0.002  # for all series together, where the change leaves the distribution of each run alone
+MARGINS = {"regret": 0.1, "slack": 0.25}  # a run that changes by less is unchanged
+FEWEST_RUNS = math.ceil(-math.log2(FALSE_ALARM))
+
+
+@dataclass(frozen=True)
+class Measure:
+    kind: Literal["regret", "slack"]
+    subject: str
+    binding: bool  # whether it can fail the gate
+    shifts: dict[str, Shift]  # on all runs together, and on each batch
+
+
+def measures(pairs: Sequence[tuple[Campaign, Campaign]], results: Results) -> Iterator[Measure]:
+    """For each campaign of the baseline and its partner in `results`."""
+    for old, new in pairs:
+        yield Measure("regret", new.family, True, _shifts(old, old.regret, new, new.regret, "regret"))
+        for id, series in new.slack.items():
+            if id in old.slack and not results[id].failed:
+                shifts = _shifts(old, old.slack[id], new, series, "slack")
+                yield Measure("slack", id, _binding(results[id]), shifts)
+
+
+def _binding(lemma: LemmaResult) -> bool:
+    """Each family's optimism, and users' own lemmas. The slack of any other moves with what the text leaves
+    free, such as the model of an unvisited cell, while the agent gets no worse.
+    """
+    return not lemma.topic or (lemma.role == "guarantee" and lemma.probability is not None)
+
+
+def _shifts(old: Campaign, before: Series, new: Campaign, after: Series, kind: str) -> dict[str, Shift]:
+    earlier, later = old.by_batch(before), new.by_batch(after)
+    parts = {batch: (earlier[batch], values) for batch, values in later.items()}
+    if len(parts) > 1:
+        parts = {"all instances": ([x for batch in later for x in earlier[batch]], after)} | parts
+    return {where: Shift.of(*sides, MARGINS[kind]) for where, sides in parts.items()}
+
+
+def drifts(found: Sequence[Measure]) -> Iterator[Finding]:
+    levels = {
+        binding: level([x for m in found if m.binding == binding for x in m.shifts.values()], FALSE_ALARM)
+        for binding in (True, False)
+    }
+    for measure in sorted(found, key=lambda measure: not measure.binding):
+        better = {where: shift.reversed() for where, shift in measure.shifts.items()}
+        for worse, shifts in [(True, measure.shifts), *[(False, better)] * measure.binding]:
+            if risen := {where: x for where, x in shifts.items() if x.rose(levels[measure.binding])}:
+                where = min(risen, key=lambda where: risen[where].p_value)
+                yield _finding(measure, where, risen[where], worse)
+                break
+
+
+def _finding(measure: Measure, where: str, shift: Shift, worse: bool) -> Finding:
+    before, after = (None if x == math.inf else x for x in shift.medians)
+    words = ("higher", "lower") if measure.kind == "regret" else ("looser", "tighter")
+    now, otherwise = words if worse else words[::-1]
+    values = " -> ".join("not live" if x is None else f"{x:.3g}" for x in (before, after))
+    return Finding(
+        kind="improved" if not worse else measure.kind if measure.binding else "note",
+        subject=measure.subject,
+        message=f"{measure.kind} is over {MARGINS[measure.kind]:.0%} {now} in {len(shift.up)} of "
+        f"{shift.runs} paired runs and {otherwise} in {len(shift.down)}, on {where} "
+        f"(median {values}, p = {shift.p_value:.1g})",
+        fails=worse and measure.binding,
+        before=before,
+        after=after,
+    )

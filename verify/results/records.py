@@ -1,0 +1,331 @@
+"""The versioned records that a run stores in results.json. docs/formats.md describes them."""
+
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from verify.base.storage import Record, read_record
+
+FORMAT = 1
+
+Verdict: TypeAlias = Literal["held", "proved", "violated", "vacuous", "inconclusive", "skipped"]
+Kind: TypeAlias = Literal["sure", "identity", "event", "probability", "expectation", "symbolic"]
+Role: TypeAlias = Literal["guarantee", "step"]
+
+
+class Sighting(Record):
+    """One check: where it was made, its two sides, and the command that makes it again."""
+
+    instance: str  # what `--mdp` takes, or a description of the inputs
+    algorithm: str | None = None  # None for inputs with no agent
+    episodes: int | None = None  # the planned K
+    seed: int | None = None
+    at: dict[str, int] = {}  # by axis: episode, stage, state, action, ...
+    link: str  # the relation, in plain text
+    lhs: float
+    rhs: float
+    command: str = ""
+
+
+class Violation(Record):
+    first: Sighting  # the earliest in any run
+    worst: Sighting  # by the largest margin
+    smallest: Sighting | None = None  # after shrinking
+    conclusion_survives: bool | None = None  # of a chain: whether only inner links broke
+    certificate: str = ""  # "certified in ball arithmetic", or "floating point only" with the margin
+    witnesses: list[str] = []  # files that `verify replay` takes
+
+
+class Tally(Record):
+    """Counts and extremes. Slack is rhs - lhs and ratio is lhs / rhs, both over live checks."""
+
+    checks: int = 0
+    live_checks: int = 0
+    violations: int = 0
+    min_slack: float | None = None
+    max_ratio: float | None = None
+
+
+class Link(Tally):
+    """One relation of a lemma that has several."""
+
+    text: str
+    latex: str
+
+
+class Group(Tally):
+    """A lemma's checks on one family and size of instance."""
+
+    label: str  # what `--mdp` takes, without a seed, or the kind of inputs
+    algorithm: str | None = None
+    episodes: int | None = None
+    apart: bool = False  # a degenerate size or a synthetic sequence: it can refute, but not earn `held`
+    runs: int = 0
+    failed_runs: int = 0
+    mean_slacks: list[float | None] = []  # one for each run in order, so that two campaigns pair up
+    first: Sighting | None = None  # its earliest violation
+
+
+class Histogram(Record):
+    """The slack of the live checks. `counts[i]` lie between `edges[i]` and `edges[i + 1]`.
+
+    Past a run's first 20,000 live checks, the counts are estimated from every 127th check.
+    """
+
+    edges: list[float] = []  # powers of two
+    counts: list[int] = []
+    zero: int = 0  # tight to within rounding
+    negative: int = 0
+
+
+class Curve(Record):
+    """One run over its episodes: the tightest check of each stretch, a live one where there is any."""
+
+    instance: str
+    episodes: list[int]  # where that check was made, counting from 1; the stretches grow geometrically
+    lhs: list[float]
+    rhs: list[float]
+    live_share: list[float]
+    first_live: int | None = None
+
+
+class Probability(Record):
+    """The test of a claim that holds with probability 1 - delta."""
+
+    claimed: float  # the failure probability that the statement allows
+    tested: float  # the one tested against: smaller where a smaller one is proved
+    upper_bound: float  # 95% Clopper-Pearson bound on the failure rate, over all runs
+    p_value: float  # the smallest that any test gave
+    level: float  # what it had to undercut
+    note: str = ""
+
+
+class Bar(Record):
+    """One whole-run total on the way from the measured regret to its bound."""
+
+    label: str
+    total: float
+    noise: bool = False  # a martingale, whose factor may be below 1
+
+
+class Waterfall(Record):
+    instance: str
+    episodes: int
+    bars: list[Bar]  # the first is the measured regret and the last is the bound
+    beats_trivial_from: int | None = None  # episodes after which the bound is below the trivial one
+
+
+class Drawing(Record):
+    """A small MDP, whole."""
+
+    P: list[list[list[list[float]]]]  # [H, S, A, S], or [1, S, A, S] where the stages are alike
+    r: list[list[list[float]]]
+    start: int
+    H: int | None = None  # the horizon, which `P` does not show where the stages are alike
+
+
+class LemmaResult(Tally):
+    id: str
+    source: str
+    role: Role
+    erratum: bool
+    verdict: Verdict
+    runs: int = 0
+    failed_runs: int = 0
+
+    title: str = ""  # the claim in words
+    kind: Kind = "sure"
+    topic: str = ""  # the folder of its file: "tabular", "linear", ...
+    headline: bool = False  # one of the seven
+    required: bool = False  # the run ends with status 3 when it is vacuous or inconclusive
+    latex: list[str] = []  # the statement, a formula for each relation or chain
+    text: list[str] = []
+    definitions: list[str] = []  # LaTeX for the names that the statement uses, such as L
+    ranges: list[str] = []  # LaTeX for the range of each input that the statement names
+    notation: dict[str, str] = {}  # what its other symbols mean, by their LaTeX
+    conditions: list[str] = []  # assumptions, in plain text
+    given: list[str] = []  # ids of the events on which it is claimed
+    rests_on: list[str] = []  # ids: the edges of the proof graph
+    part_of: str | None = None  # the id of the result that it folds under
+    repaired_by: str | None = None  # of an erratum: the id of the form that holds
+    note: str = ""  # the author's remark
+    reason: str = ""  # why it has this verdict, where the verdict alone does not say
+    axioms: list[str] = []  # facts that a symbolic proof assumed
+    command: str = ""
+
+    max_residual: float | None = None  # of its identities
+    constant: float | None = None  # the leading factor of the right side
+    best_constant: float | None = None  # the smallest factor that the data would have allowed
+    links: list[Link] = []
+    groups: list[Group] = []
+    histogram: Histogram = Histogram()
+    curves: list[Curve] = []
+    tightest: Sighting | None = None
+    violation: Violation | None = None  # also of a probability claim that held, but not in every run
+    probability: Probability | None = None
+    waterfall: Waterfall | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether it was refuted or, for an erratum, checked and not refuted."""
+        if self.erratum:
+            return self.verdict not in ("violated", "skipped")
+        return self.verdict == "violated"
+
+    @property
+    def untested(self) -> bool:
+        """Whether it had to be tested and could not have failed."""
+        return self.required and self.verdict in ("vacuous", "inconclusive")
+
+    @property
+    def live_share(self) -> float | None:
+        return self.live_checks / self.checks if self.checks else None
+
+
+class Regret(Record):
+    """The regret of one algorithm on one family and size of instance."""
+
+    algorithm: str
+    family: str  # of the algorithm
+    stationary: bool = False  # whether it got the stationary form of the instances
+    label: str  # as in Group
+    episodes: int
+    totals: list[float]  # one for each run in order
+    grid: list[int]  # episodes
+    mean: list[float]  # the mean over runs of the regret after `grid[i]` episodes
+    trivial: float  # the trivial bound on one episode's regret
+    bounds: dict[str, list[float]] = {}  # by theorem id: its right side on the same grid
+
+
+class Settings(Record):
+    """What was asked for: the arguments of `verify run`."""
+
+    select: list[str] = []
+    algorithm: str | None = None
+    mdp: str | None = None
+    episodes: int | None = None
+    runs: int | None = None
+    delta: float = 0.05
+    profile: Literal["quick", "standard", "deep"] = "standard"
+    seed: int = 0
+
+
+class Provenance(Record):
+    created: str = ""  # UTC, ISO 8601
+    commit: str | None = None  # of the folder in which it ran
+    versions: dict[str, str] = {}
+    jobs: int = 1
+
+
+class Finding(Record):
+    """One line of the gate's diff."""
+
+    kind: Literal[
+        "violation", "lost", "slack", "regret", "accepted", "stale", "improved", "new", "error", "note"
+    ]
+    subject: str  # a lemma's id, or an algorithm and instance
+    message: str
+    fails: bool
+    before: float | None = None
+    after: float | None = None
+
+
+class GateResult(Record):
+    baseline: str
+    passed: bool
+    compared: int  # verdicts and paired series
+    false_alarm_rate: float
+    updated: bool = False  # the baseline was written from these results
+    findings: list[Finding] = []
+
+
+class Catch(Record):
+    lemma: str
+    role: Role
+    episode: int | None = None  # of the first violation
+
+
+class Bug(Record):
+    """A planted bug, and the lemmas that caught it."""
+
+    name: str
+    family: str
+    description: str
+    caught: list[Catch] = []  # with every field of the plan exposed
+    caught_blind: list[Catch] = []  # with only the policy and V
+    regressed_blind: list[str] = []  # then, where slack or regret is worse than the built-in's
+
+
+class Power(Record):
+    bugs: list[Bug] = []
+    bonus_cuts: dict[str, float | None] = {}  # by algorithm: the largest bonus scale that broke a guarantee
+
+
+class Growth(Record):
+    size: str  # "d", "K", ...
+    values: list[float]
+    ratios: list[float | None]  # the best found at each
+
+
+class SearchResult(Record):
+    lemma: str
+    evaluations: int
+    best_ratio: float | None = None
+    best_constant: float | None = None
+    tightest: str = ""  # the instance, in words
+    growth: list[Growth] = []
+    thresholds: list[str] = []  # where it starts to fail once a hypothesis is dropped, in words
+    witnesses: dict[str, str] = {}  # "smallest" and "worst": the inputs, in words
+
+
+class SweepRow(Record):
+    value: float
+    lemma: str
+    verdict: Verdict
+    failure_rate: float | None = None
+    live_share: float | None = None
+    max_ratio: float | None = None
+    regret: float | None = None
+    outside: str = ""  # the assumption that this value breaks
+
+
+class Sweep(Record):
+    name: str
+    rows: list[SweepRow]
+
+
+class Results(Record):
+    """All that one command found. `results["optimism"]` is a lemma's entry."""
+
+    format: int = FORMAT
+    complete: bool = True  # False after an interruption: such results pass no gate
+    total_episodes: int = 0  # simulated and checked one by one
+    check_seconds: float = 0.0  # without start-up, compiling, shrinking and the report
+    settings: Settings = Settings()
+    provenance: Provenance = Provenance()
+    notes: list[str] = []  # how a user's MDP was reduced, why the run is partial
+    lemmas: list[LemmaResult] = []  # in the order of the proofs
+    regrets: list[Regret] = []
+    drawings: dict[str, Drawing] = {}  # by instance, for the small ones that a Sighting names
+    gate: GateResult | None = None
+    power: Power | None = None
+    searches: list[SearchResult] = []
+    sweep: Sweep | None = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return read_record(cls, Path(path), FORMAT, "results file")
+
+    def __getitem__(self, id: str) -> LemmaResult:
+        return {lemma.id: lemma for lemma in self.lemmas}[id]
+
+    @property
+    def exit_status(self) -> int:
+        """0 when all is as expected, 1 on a violation or regression, 3 when something went untested."""
+        passed = self.gate.passed if self.gate else not any(lemma.failed for lemma in self.lemmas)
+        if not passed or (self.power and not all(bug.caught for bug in self.power.bugs)):
+            return 1
+        return 3 if not self.complete or any(lemma.untested for lemma in self.lemmas) else 0
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_status == 0

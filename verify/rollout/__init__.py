@@ -1,1 +1,0 @@
-"""Plays an agent on an instance, and yields what happened in blocks."""

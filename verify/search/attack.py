@@ -1,0 +1,194 @@
+"""Tries a lemma on points of one domain of inputs, and scores how close each comes to breaking it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from verify.base.arrays import Array
+from verify.base.errors import InputError
+from verify.campaign.cases import derive
+from verify.campaign.play import LIBRARY
+from verify.claims import statistics
+from verify.claims.check import RTOL
+from verify.claims.inputs import Inputs, Point
+from verify.claims.lemma import Lemma
+from verify.claims.printing import text
+from verify.claims.probe import Noise, Probe, Reading, Sides
+from verify.claims.terms import LT, Term
+from verify.search.candidates import neighbour
+
+UNMET = -10.0  # the score of a point outside the lemma's conditions
+_NOT_LIVE = 4.0  # is taken off the score of a check that the trivial bound implies
+_PILOT, _FRESH = (100_000, 100, 2000), (4_000_000, 400, 40_000)  # draws, and the fewest and most trials
+_DOUBTFUL = 0.01  # a pilot with this p-value is repeated with more trials
+_SUSPICIOUS = 1e-7  # a pilot with this p-value is treated as failing, until fresh samples decide
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    point: Point
+    reading: Reading
+    noise: Noise | None = None
+    certified: bool = False
+    certificate: str = ""
+    _known: dict[int, float] = field(default_factory=dict, init=False)  # gains, by link
+
+    @property
+    def chancy(self) -> bool:
+        """Whether the claim is about a probability, so that a failing trial does not refute it."""
+        return self.noise is not None and self.reading.tested is not None
+
+    @cached_property
+    def p_value(self) -> float:
+        failed = self.reading.failed_trials
+        return statistics.tail(int(failed.sum()), len(failed), self.reading.tested or 0.0)
+
+    @cached_property
+    def fails(self) -> bool:
+        return self.p_value < _SUSPICIOUS if self.chancy else self.reading.failed
+
+    @cached_property
+    def ratio(self) -> float | None:
+        """The largest live lhs / rhs. Of a probability claim: the one that a share delta of trials exceed."""
+        gain = self._gain(0) if self.reading.links and not self.reading.links[0].identity else UNMET
+        return gain if gain > 0 and np.any(self.reading.links[0].rhs > 0) else None
+
+    def score(self, link: int = 0) -> float:
+        """At most 1 while the lemma holds. A violation scores above 2, and more for a larger margin."""
+        if not self.reading.links:
+            return UNMET
+        if self.chancy:
+            return min(self._gain(link), 2) + self._evidence()
+        if self.fails:
+            return 2 + math.log1p(max(map(_margin, self.reading.links)))
+        return self._gain(link)
+
+    def _gain(self, link: int) -> float:
+        if link not in self._known:
+            gains = _gains(self.reading.links[link])
+            if self.chancy:
+                by_trial = gains.reshape(len(gains), -1).max(axis=1)
+                gains = np.quantile(by_trial, 1 - (self.reading.tested or 0), method="lower")
+            self._known[link] = float(gains.max())
+        return self._known[link]
+
+    def _evidence(self) -> float:
+        """The divergence of the failure rate from the allowed one, if it is above it."""
+        rate, allowed = float(self.reading.failed_trials.mean()), max(self.reading.tested or 0, 1e-300)
+        if rate <= allowed:
+            return 0.0
+        rest = (1 - rate) * math.log((1 - rate) / (1 - allowed)) if rate < 1 else 0
+        return 10 * (rate * math.log(rate / allowed) + rest)
+
+
+def _gains(sides: Sides) -> Array:
+    """The ratio of each check, continued to sides of any sign so that less slack scores more."""
+    lhs, rhs = sides.lhs, sides.rhs
+    with np.errstate(all="ignore"):
+        positive = (rhs > RTOL * sides.size) & (lhs > 0)
+        gain = lhs / rhs
+        if not np.all(positive):
+            slack = np.abs(rhs - lhs)  # partly against the operands, lest all be shrunk to 0
+            other = -(np.fmin(slack / sides.size, 1) + np.fmin(slack / (1 + slack), 1)) / 2
+            gain = np.where(positive, gain, np.where((rhs < 0) & (lhs < 0), rhs / lhs, other))
+        live = np.logical_and(rhs < sides.trivial, sides.counts)
+        gain = np.where(live, np.fmax(gain, -1) * (not sides.identity), np.minimum(gain, 1) - _NOT_LIVE)
+    return np.where(sides.applies, gain, UNMET)
+
+
+def _margin(sides: Sides) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(np.where(sides.failed, abs(sides.lhs - sides.rhs), 0)).max())
+
+
+class Examiner:
+    """`watch` is shown each `glance`."""
+
+    def __init__(self, lemma: Lemma, domain: Inputs, seed: int, despite_assumptions: bool = False):
+        self.lemma, self.domain, self.despite_assumptions = lemma, domain, despite_assumptions
+        self.rng = np.random.default_rng(derive(seed, "inputs", lemma.id))
+        self.watch: Callable[[Attempt], None] = lambda attempt: None
+        self.refuted = False
+        self._seed, self._fresh = seed, 0
+        self._probes: dict[tuple[int, ...], Probe] = {}
+
+    def probe(self, keys: Sequence[Term]) -> Probe:
+        if (name := tuple(map(id, keys))) not in self._probes:
+            self._probes[name] = Probe(self.lemma, dict.fromkeys(keys), LIBRARY, self.despite_assumptions)
+        return self._probes[name]
+
+    def attempt(self, point: Point, noise: Noise | None = None, *, every_check: bool = False) -> Attempt:
+        """A violation in floats is put to ball arithmetic, and so is all else with `every_check`."""
+        return self._settled(self._read(point, noise), every_check)
+
+    def glance(self, point: Point) -> Attempt:
+        """As `attempt`, but once the lemma is refuted, further violations are left uncertified."""
+        found = self._read(point, None)
+        found = found if self.refuted else self._settled(found, False)
+        self.watch(found)
+        return found
+
+    def confirm(self, point: Point, brief: bool = False) -> Attempt:
+        """On many trials whose noise no choice of a point has depended on."""
+        self._fresh += 1
+        seed = derive(self._seed, "fresh", self.lemma.id, self._fresh)
+        return self.attempt(
+            point, Noise(seed, 5 * _trials(point, *_PILOT) if brief else _trials(point, *_FRESH))
+        )
+
+    def climb(self, start: Attempt, steps: int, link: int = 0, domain: Inputs | None = None) -> Attempt:
+        """Move to any neighbour that is no worse, so that plateaus are crossed."""
+        best, record = start, start.score(link)
+        for _ in range(steps):
+            found = self.glance(neighbour(domain or self.domain, best.point, self.rng))
+            if (score := found.score(link)) >= record:
+                best, record = found, score
+        return best
+
+    def _read(self, point: Point, noise: Noise | None) -> Attempt:
+        probe = self.probe(list(point))
+        if probe.sampled and noise is None:
+            seed, trials = derive(self._seed, "pilot", self.lemma.id), _trials(point, *_PILOT)
+            pilot = self._read(point, Noise(seed, trials))
+            unclear = pilot.chancy and _SUSPICIOUS <= pilot.p_value < _DOUBTFUL
+            return self._read(point, Noise(seed + 1, 8 * trials)) if unclear else pilot
+        try:
+            return Attempt(point, probe.read(point, noise), noise if probe.sampled else None)
+        except InputError as error:
+            raise InputError(f"{error} (at {describe(point)})" if point else str(error)) from error.__cause__
+
+    def _settled(self, found: Attempt, every_check: bool) -> Attempt:
+        strict = (x for x, link in zip(found.reading.links, self.lemma.links, strict=False) if link.op is LT)
+        every_check |= any(np.any((x.lhs == x.rhs) & x.applies) for x in strict)  # floats let a < a pass
+        if found.chancy or not (found.fails or every_check):
+            return found
+        from verify.claims.certify import Certifier
+
+        certifier = Certifier(self.probe(list(found.point)), self.domain.ranges)
+        settled = certifier.settle(found.point, found.reading, every_check=every_check)
+        found = replace(found, **vars(settled))
+        self.refuted |= found.fails
+        return found
+
+
+def _trials(point: Point, draws: int, fewest: int, most: int) -> int:
+    """A trial is taken to be as long as the largest whole number among the inputs."""
+    length = max([1, *(x for x in point.values() if isinstance(x, int | np.integer))])
+    return int(min(max(draws // length, fewest), most))
+
+
+def describe(point: Point) -> str:
+    def shown(x: Array, inner: bool = False) -> str:
+        if x.size > 16:
+            return f"array {x.shape}"
+        return (
+            f"[{', '.join(shown(row, True) for row in x)}]"
+            if x.ndim
+            else f"{x.item():.{6 if inner else 12}g}"
+        )
+
+    visible = {key: x for key, x in point.items() if getattr(key, "kind", "") != "index"}
+    return ", ".join(f"{text(key)}={shown(np.asarray(x))}" for key, x in visible.items()) or "no inputs"

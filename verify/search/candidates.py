@@ -1,0 +1,192 @@
+"""Points of a lemma's inputs that are worth trying: boundaries, structured sequences, draws and neighbours.
+
+Bounds are tight, and false bounds fail, where something is extreme: a range ends, a direction repeats, visits
+are perfectly even. Independent draws almost never land there.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from verify.base.arrays import Array, Ints
+from verify.claims.inputs import FAR, EmptyRangeError, Extent, Inputs, Point, Variable
+from verify.claims.terms import Term
+
+Generator = np.random.Generator
+_REACHES = (1.0, 10.0, 1e3, 1e6, FAR)  # how far into an endless range one point goes
+_ATTEMPTS = 50  # at a point whose ranges are not empty
+
+
+def spread(extent: Extent, u: Any) -> Any:
+    """The value at the share `u` of a range, on a logarithmic scale where the range is wide."""
+    low, high, _ = extent
+    if low > 0 and high > 10 * low:
+        return np.exp(math.log(low) + u * (math.log(high) - math.log(low)))
+    if high - low > 100:
+        return np.sinh(math.asinh(low) + u * (math.asinh(high) - math.asinh(low)))
+    return low + u * (high - low)
+
+
+def share(extent: Extent, value: Any) -> Any:
+    """The inverse of `spread`."""
+    low, high, _ = extent
+    scale: Any = np.log if low > 0 and high > 10 * low else np.arcsinh if high - low > 100 else np.asarray
+    return (scale(value) - scale(low)) / ((scale(high) - scale(low)) or 1)
+
+
+def drawn(variable: Variable, extent: Extent, rng: Generator) -> Any:
+    shape = extent.shape
+    if variable.kind == "simplex":
+        return rng.dirichlet(np.full(shape[-1], rng.choice([0.2, 1.0])), shape[:-1])
+    if variable.kind == "ball":
+        return extent.high * rng.normal(size=shape) / rng.choice([1, math.sqrt(2 * shape[-1])])
+    if variable.whole:
+        return np.floor(spread(extent._replace(high=extent.high + 1), rng.random(shape)))
+    return spread(extent, rng.random(shape))
+
+
+def _order(shape: tuple[int, ...], symbols: int, rng: Generator) -> Ints:
+    """Indices below `symbols` along the first axis: constant, in turn, in blocks, or with one exception."""
+    length = shape[0] if shape else 1
+    t, symbols = np.arange(length), min(symbols, 2**31)
+    used = symbols if rng.integers(3) else int(rng.integers(symbols)) + 1
+    patterns = (
+        0 * t,
+        t % used,
+        t % used,
+        t * used // length,
+        t == length - 1,
+        t == 0,
+        rng.integers(used, size=length),
+    )
+    chosen = patterns[rng.integers(len(patterns))] % symbols
+    return np.broadcast_to(chosen.reshape(-1, *[1] * (len(shape) - 1)), shape or (1,)).reshape(shape)
+
+
+def _profile(shape: tuple[int, ...], rng: Generator) -> Array:
+    """Shares from 0 to 1 along the first axis: flat, a ramp, or a decay by a power or a ratio."""
+    t = np.arange(shape[0] if shape else 1)
+    curves = (1 + 0 * t, (t + 1) / len(t), (t + 1) ** -0.5, 1 / (t + 1), rng.choice([0.5, 0.9]) ** t)
+    curve = curves[rng.integers(len(curves))][:: rng.choice([1, -1])] * rng.choice([1, rng.random()])
+    return np.broadcast_to(curve.reshape(-1, *[1] * (len(shape) - 1)), shape or (1,)).reshape(shape)
+
+
+def structured(variable: Variable, extent: Extent, rng: Generator) -> Any:
+    low, high, shape = extent
+    if not shape:
+        near = 10.0 ** -rng.integers(1, 7) * min(1, high - low)
+        inner = [low + 1, low + 2] if variable.whole else [low + near, high - near, (low + high) / 2]
+        options = [low, high, 0, 1, *inner, *[drawn(variable, extent, rng)] * 3]
+        return options[rng.integers(len(options))]
+    if variable.kind in ("ball", "simplex"):
+        rows = _directions(variable, extent, rng)[_order(shape[:-1], shape[-1], rng)]
+        scaled = variable.kind == "ball" and rng.random() < 0.3
+        return high * rows * (_profile(shape[:-1], rng)[..., None] if scaled else 1)
+    if variable.whole:
+        return low + _order(shape, int(high - low) + 1, rng)
+    return low + (high - low) * (_profile(shape, rng) if rng.random() < 0.6 else 1 - _order(shape, 2, rng))
+
+
+def _directions(variable: Variable, extent: Extent, rng: Generator) -> Array:
+    """As many rows as there are coordinates: a basis, uniform ones, or a few that were drawn."""
+    size, choice = extent.shape[-1], rng.integers(4)
+    if choice < 2 and size <= 1000:
+        return np.eye(size)
+    if choice < 3 or size > 1000:
+        return np.broadcast_to(1 / size if variable.kind == "simplex" else size**-0.5, (size, size))
+    rows = drawn(variable, Extent(0, 1, (size, size)), rng)
+    return np.asarray(rows / np.linalg.norm(rows, 2 if variable.kind == "ball" else 1, axis=1, keepdims=True))
+
+
+def corners(domain: Inputs, rng: Generator, most: int) -> Iterator[Point]:
+    """Each number at an end of its range, with structured arrays: all such points, or `most` of them."""
+    numbers = [key for key, variable in domain.ranges.items() if not variable.shape]
+    few = 2 ** len(numbers) <= most
+    drawn_ends = [(0,) * len(numbers), *rng.integers(2, size=(most - 1, len(numbers)))]
+    for ends in product((0, 1), repeat=len(numbers)) if few else drawn_ends:
+        chosen = dict(zip(numbers, ends, strict=True))
+
+        def choose(key: Term, variable: Variable, extent: Extent, chosen: Any = chosen) -> Any:
+            return extent[chosen[key]] if key in chosen else structured(variable, extent, rng)
+
+        with suppress(EmptyRangeError):
+            yield domain.built(choose)
+
+
+def candidate(domain: Inputs, rng: Generator, structure: float = 0.7, like: Point | None = None) -> Point:
+    """A point at which each input is structured with probability `structure`, and otherwise drawn.
+
+    It keeps most of the real numbers of `like`, and now and then makes two sizes equal.
+    """
+    sizes: list[Any] = []
+
+    def choose(key: Term, variable: Variable, extent: Extent) -> Any:
+        value = (structured if rng.random() < structure else drawn)(variable, extent, rng)
+        if variable.whole and not variable.shape:
+            value = sizes[rng.integers(len(sizes))] if sizes and rng.random() < structure / 4 else value
+            sizes.append(min(max(value, extent.low), extent.high))
+        elif like is not None and not variable.shape and rng.random() < 0.8:
+            return like[key]
+        return value
+
+    for _ in range(_ATTEMPTS):
+        with suppress(EmptyRangeError):
+            return domain.built(choose, _REACHES[rng.integers(len(_REACHES))])
+    return domain.built(choose)
+
+
+def neighbour(domain: Inputs, point: Point, rng: Generator) -> Point:
+    """`point` with one input changed. Arrays follow when a length changes."""
+    free = [
+        key
+        for key, variable in domain.ranges.items()
+        if variable.kind != "index" and (extent := domain.extent(key, point)).low < extent.high
+        for _ in range(3 if variable.shape else 1)
+    ]
+    if not free:
+        return point
+    key = free[rng.integers(len(free))]
+    variable, extent = domain.ranges[key], domain.extent(key, point)
+    move = _moved_array if variable.shape else _moved_number
+    changed = point | {key: move(variable, extent, point[key], rng)}
+    try:
+        return domain.built(lambda key, variable, extent: changed[key])
+    except EmptyRangeError:
+        return point
+
+
+def _moved_number(variable: Variable, extent: Extent, value: Any, rng: Generator) -> Any:
+    step = rng.normal(size=np.shape(value)) * 10.0 ** -rng.uniform(0.3, 3)
+    if rng.random() < 0.2:
+        return structured(variable, extent._replace(shape=()), rng)
+    if variable.whole and rng.random() < 0.6:
+        return value + rng.choice([-1, 1])
+    return spread(extent, np.clip(share(extent, value) + step, 0, 1))
+
+
+def _moved_array(variable: Variable, extent: Extent, value: Array, rng: Generator) -> Any:
+    """Changes a member, a stretch of members or all of them."""
+    x, of_rows = np.array(value, dtype=np.float64), variable.kind in ("ball", "simplex")
+    if of_rows and x.ndim == 1:
+        single = extent._replace(shape=(1, *extent.shape))
+        return _moved_array(variable, single, x[None], rng)[0]
+    i, j = rng.integers(len(x), size=2)
+    part = (slice(i, i + 1), slice(i, i + 1), slice(i, None), slice(None))[rng.integers(4)]
+    move = rng.integers(6)
+    if move == 0:
+        x[part] = structured(variable, extent, rng)[part]
+    elif move == 1:
+        x[part] = x[j]
+    elif move == 2:
+        x[[i, j]] = x[[j, i]]
+    elif move == 3:
+        x[i] = drawn(variable, extent, rng)[i]
+    elif of_rows:
+        x[part] += rng.normal(size=x[part].shape) * extent.high * 10.0 ** -rng.uniform(0, 3)
+    else:
+        x[part] = _moved_number(variable, extent, x[part], rng)
+    return x

@@ -1,0 +1,102 @@
+"""A lemma's domains of inputs: completed, checked for mistakes, and narrowed on request."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from verify.base.errors import InputError, nearest
+from verify.claims.functions import Max, Min
+from verify.claims.inputs import Inputs, Variable, variables
+from verify.claims.lemma import Lemma, Runs, with_events
+from verify.claims.printing import text
+from verify.claims.terms import Term
+from verify.loading.catalogue import Entry
+from verify.search.attack import Examiner
+
+Ranges = Mapping[str, tuple[float, float]]  # by the name of an input
+_OF_RUNS = ("mdp", "task", "instance", "states", "actions", "policy", "V", "Q", "bonus", "k")
+
+
+def input_domains(lemma: Lemma, ranges: Ranges | None = None) -> list[Inputs]:
+    """With `ranges` in place of the declared ones. Examples are left out of a domain that this changes."""
+    found = [_completed(lemma, domain) for domain in lemma.domains if isinstance(domain, Inputs)]
+    return [_overridden(domain, ranges or {}) for domain in found]
+
+
+def numbers(domain: Inputs) -> dict[str, Term]:
+    """The inputs that are single numbers, by name."""
+    return {text(key): key for key, variable in domain.ranges.items() if not variable.shape}
+
+
+def narrowed(domain: Inputs, key: Term, low: float, high: float) -> Inputs:
+    old = domain.ranges[key]
+    return Inputs({**domain.ranges, key: Variable(old.kind, Max(old.low, low), Min(old.high, high))})
+
+
+def _completed(lemma: Lemma, domain: Inputs) -> Inputs:
+    """With the variables that the lemma uses and the domain does not list."""
+    if not domain.ranges and domain.listed():
+        return domain
+    found = dict(domain.ranges)
+    roots = [x for event in with_events([lemma]) for x in event.terms]
+    limits = [x for variable in found.values() for x in variable.limits]
+    first: dict[Term, Variable] = {x: x for x in variables(limits, {}) if x not in found}
+    last: dict[Term, Variable] = {x: x for x in variables(roots, {}) if x not in found and x not in first}
+    return replace(domain, ranges={**first, **found, **last}) if first or last else domain
+
+
+def _overridden(domain: Inputs, ranges: Ranges) -> Inputs:
+    chosen = {key: ranges[name] for name, key in numbers(domain).items() if name in ranges}
+    if not chosen:
+        return domain
+    changed = {key: Variable(domain.ranges[key].kind, *ends) for key, ends in chosen.items()}
+    return Inputs({**domain.ranges, **changed}, label=domain.label)
+
+
+def parse_range(option: str) -> tuple[str, tuple[float, float]]:
+    """NAME=VALUE or NAME=LOW:HIGH."""
+    name, _, value = (part.strip() for part in option.partition("="))
+    try:
+        ends = [float(end) for end in value.split(":")]
+    except ValueError:
+        ends = []
+    if not name or len(ends) not in (1, 2) or not ends[0] <= ends[-1] or ends[0] == math.inf:
+        raise InputError(f"--set {option}: write NAME=VALUE or NAME=LOW:HIGH, such as d=2 or ridge=0.1:1.")
+    return name, (ends[0], ends[-1])
+
+
+@contextmanager
+def blaming(entry: Entry) -> Iterator[None]:
+    """Start each message with the lemma's file and id."""
+    try:
+        yield
+    except InputError as error:
+        place = f"{entry.file.name}: {entry.id}" if entry.file else entry.id
+        raise InputError(f"{place}: {str(error).removeprefix(f'{entry.id}: ')}") from error.__cause__
+
+
+def validate(examiner: Examiner) -> None:
+    """Raise for the mistakes that would leave a user's lemma unchecked."""
+    lemma, domain = examiner.lemma, examiner.domain
+    about_runs = any(isinstance(x, Runs) for x in lemma.domains)
+    for keys in [list(domain.ranges)] if domain.ranges else map(list, domain.listed() or [{}]):
+        probe = examiner.probe(keys)
+        if probe.missing:
+            name = probe.missing[0]
+            cure = f"Define it, as in {name} = real(0, 1), or rename the parameter"
+            if name in _OF_RUNS:
+                cure = 'It belongs to a run: add over=Runs("ucbvi"), or use variables of your own'
+            raise InputError(
+                f"{lemma.id}: no input supplies '{name}'.{nearest(name, map(text, keys))} {cure}."
+            )
+        if probe.sampled and not all("trial" in link.axes for link in lemma.links):
+            raise InputError(
+                f"{lemma.id}: a statement about samples is checked trial by trial, so it must keep their "
+                "axis 'trial'. Sum over 'episode' only, and give its failure probability as fails_at_most."
+            )
+        if lemma.fails_at_most is not None and not probe.sampled and not about_runs:
+            raise InputError(
+                f"{lemma.id}: it has fails_at_most, but nothing in it is random. "
+                "Draw samples with flips, draws or @adapted, or remove fails_at_most."
+            )

@@ -1,0 +1,222 @@
+"""Checks a lemma on its inputs: stored witnesses, its examples, boundaries, structured and drawn points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from verify.base.errors import InputError
+from verify.campaign import witnesses
+from verify.campaign.observed import Observed
+from verify.campaign.summary import earliest
+from verify.campaign.witnesses import Samples, Witness
+from verify.claims import tally
+from verify.claims.inputs import EmptyRangeError, Point
+from verify.claims.lemma import Runs
+from verify.claims.printing import text
+from verify.claims.terms import Term
+from verify.loading.catalogue import Entry, topic
+from verify.results.records import LemmaResult, Settings, Sighting
+from verify.search import candidates, domains
+from verify.search.attack import UNMET, Attempt, Examiner, describe
+
+# Corners, other points and steps of climbing. The catalogue lists its extremal cases, and a draft does not.
+_EFFORT = {"quick": (4, 10, 0), "standard": (8, 40, 0), "deep": (64, 400, 400)}
+_OWN_EFFORT = {"quick": (16, 100, 200), "standard": (64, 300, 700), "deep": (256, 3000, 7000)}
+_ENOUGH = 10  # violations, after which no more points are tried
+_SUSPECTS = 3  # points of a probability claim that get fresh samples
+_SMALL = 2000  # numbers in a witness that can still be read
+
+
+@dataclass(frozen=True)
+class Options:
+    explore: bool = True  # whether violations are shrunk
+    despite_assumptions: bool = False
+    ranges: domains.Ranges = field(default_factory=dict)  # in place of the declared ones
+
+
+@dataclass
+class Examined:
+    observed: list[Observed] = field(default_factory=list)
+    witnesses: list[Witness] = field(default_factory=list)  # the smallest and the worst
+    smallest: Sighting | None = None
+    doubts: list[str] = field(default_factory=list)  # for each domain of a proof: why it failed, or nothing
+    axioms: list[str] = field(default_factory=list)
+    unmet: str = ""  # the conditions, if no point met them
+
+    def amend(self, result: LemmaResult, out: Path | None) -> None:
+        """Add to a lemma's result what only its inputs can show: a proof, a certificate, witnesses."""
+        if result.verdict == "violated" and (found := result.violation) and self.witnesses:
+            found.certificate = "on inputs, " * bool(found.worst.algorithm) + self.witnesses[-1].certificate
+            found.smallest = found.smallest or self.smallest
+            found.witnesses += [str(witness.store(out)) for witness in self.witnesses if out is not None]
+        elif result.verdict != "violated" and self.doubts and result.checks:
+            result.reason = max(self.doubts)
+            result.verdict = "inconclusive" if result.reason else "proved"
+            result.axioms = [] if result.reason else self.axioms
+        elif self.unmet and not result.checks:
+            result.verdict, result.reason = "vacuous", self.unmet
+
+    def take(
+        self, entry: Entry, examiner: Examiner, tried: list[Attempt], shrink: bool, apart: bool
+    ) -> list[Attempt]:
+        """Prove, confirm and shrink what the points of one domain showed. It returns those that count."""
+        if entry.lemma.prove and not any(x.fails for x in tried):
+            tried = [*tried, *self._prove(examiner)]
+        if any(x.chancy for x in tried):
+            tried = _confirmed(examiner, tried)
+        failing = [x for x in tried if x.fails]
+        smallest = _shrunk(examiner, failing) if failing and shrink and not entry.lemma.erratum else None
+        tried = list(dict.fromkeys([*tried, *filter(None, [smallest])]))
+        self.record(entry, examiner, tried, apart, smallest)
+        return tried
+
+    def record(
+        self,
+        entry: Entry,
+        examiner: Examiner,
+        tried: list[Attempt],
+        apart: bool = False,
+        smallest: Attempt | None = None,
+    ) -> None:
+        self.observed += [_observed(examiner, x, apart) for x in tried]
+        if (failing := [x for x in tried if x.fails]) and not self.witnesses:
+            worst = max(failing, key=lambda x: (x.certified, _size(x) <= _SMALL, x.score()))
+            self._keep(entry, examiner, smallest or min(failing, key=_size), worst)
+
+    def _prove(self, examiner: Examiner) -> list[Attempt]:
+        from verify.claims.prove import prove
+
+        def attempt(point: Point) -> list[Attempt]:
+            try:
+                return [examiner.attempt(examiner.domain.fitted(point), every_check=True)]
+            except EmptyRangeError:
+                return []
+
+        proof = prove(examiner.lemma, examiner.domain, lambda point: any(x.certified for x in attempt(point)))
+        self.doubts.append(proof.doubt)
+        self.axioms = list(dict.fromkeys([*self.axioms, *proof.axioms]))
+        return [
+            x
+            for point in (proof.counterexample, *proof.examples)
+            if point is not None
+            for x in attempt(point)
+        ]
+
+    def _keep(self, entry: Entry, examiner: Examiner, smallest: Attempt, worst: Attempt) -> None:
+        self.smallest = earliest(entry, [_observed(examiner, smallest)])[1]
+        seen = _observed(examiner, worst)
+        marks = {
+            i: t.marks[tally.WORST].score
+            for i, t in enumerate(seen.outcome.tallies)
+            if tally.WORST in t.marks
+        }
+        worst_check = seen.sighting(entry, min(marks, key=marks.__getitem__), tally.WORST)
+        for kind, attempt, check in (("smallest", smallest, self.smallest), ("worst", worst, worst_check)):
+            samples = attempt.noise and Samples(**attempt.noise._asdict())
+            inputs, certificate = witnesses.named(attempt.point), _certificate(attempt)
+            self.witnesses.append(
+                Witness.of(entry, kind, check, inputs=inputs, samples=samples, certificate=certificate)
+            )
+
+
+def examine(entry: Entry, settings: Settings, out: Path | None, options: Options | None = None) -> Examined:
+    with domains.blaming(entry):
+        return _examine(entry, settings, out, options or Options())
+
+
+def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> Examined:
+    lemma, found = entry.lemma, Examined()
+    apart, own = any(isinstance(domain, Runs) for domain in lemma.domains), not topic(lemma)
+    for domain in domains.input_domains(lemma, options.ranges):
+        examiner = Examiner(lemma, domain, settings.seed, options.despite_assumptions)
+        if own:
+            domains.validate(examiner)
+        tried = failing_witnesses(examiner, out)
+        tried += _explored(examiner, *(_OWN_EFFORT if own else _EFFORT)[settings.profile])
+        if own and not options.ranges and all(x.score() == UNMET for x in tried):
+            tried += meet_conditions(examiner, found)
+        found.take(entry, examiner, tried, options.explore, apart)
+    return found
+
+
+def failing_witnesses(examiner: Examiner, out: Path | None) -> list[Attempt]:
+    """Those that no longer fail are left out, so that no figure depends on what a folder holds."""
+    points = [witness.point(examiner.domain) for witness in witnesses.stored(examiner.lemma.id, out)]
+    return [x for point in points if point is not None and (x := examiner.attempt(point)).fails]
+
+
+def _explored(examiner: Examiner, corners: int, others: int, steps: int) -> list[Attempt]:
+    domain = examiner.domain
+    tried = [examiner.attempt(point) for point in domain.listed() or [{}] * (not domain.ranges)]
+    if not domain.ranges:
+        return tried
+    cheaper = 4 if examiner.probe(list(domain.ranges)).sampled else 1
+    found: list[Attempt] = []
+    for point in _points(examiner, corners, others // cheaper):
+        found.append(examiner.attempt(point))
+        if found[-1].fails and sum(x.fails for x in found) >= _ENOUGH:
+            break
+    links = [i for i, link in enumerate(examiner.lemma.links) if link.op.name != "eq"] if steps else []
+    for link in links:
+        top = examiner.climb(max(found, key=lambda x: x.score(link)), steps // cheaper // len(links), link)
+        found.append(examiner.attempt(top.point))
+    return tried + found
+
+
+def _points(examiner: Examiner, corners: int, others: int) -> Iterator[Point]:
+    yield from candidates.corners(examiner.domain, examiner.rng, corners)
+    for i in range(others):
+        yield candidates.candidate(examiner.domain, examiner.rng, structure=0.8 * (i % 2))
+
+
+def meet_conditions(examiner: Examiner, found: Examined) -> list[Attempt]:
+    """Where no point met a lemma's conditions, z3 finds one, or shows that the file is mistaken."""
+    from verify.claims.prove import satisfying
+
+    lemma = examiner.lemma
+    words = " and ".join(text(x) for x in (*lemma.assumes, lemma.where) if isinstance(x, Term))
+    if not words:
+        return []
+    if (points := satisfying(lemma, examiner.domain)) is None:
+        raise InputError(
+            f"{lemma.id}: its condition {words} is impossible within the ranges of its inputs, so nothing "
+            "would be checked. Change the condition, or widen a range."
+        )
+    found.unmet = (
+        f"no point that was tried met {words}; build that condition into the ranges, or list examples"
+    )
+    return [examiner.attempt(examiner.domain.fitted(point)) for point in points]
+
+
+def _confirmed(examiner: Examiner, pilots: list[Attempt]) -> list[Attempt]:
+    """Pilots chose the points, so only fresh samples count as evidence."""
+    ranked = {describe(x.point): x for x in sorted(pilots, key=lambda x: -x.score()) if x.chancy}
+    return [examiner.confirm(x.point) for x in list(ranked.values())[:_SUSPECTS]]
+
+
+def _shrunk(examiner: Examiner, failing: list[Attempt]) -> Attempt | None:
+    from verify.search.simplify import simplest
+
+    simple = simplest(examiner, failing)
+    simple = examiner.confirm(simple.point) if simple.chancy else simple
+    return simple if simple.fails else None
+
+
+def _size(attempt: Attempt) -> int:
+    return sum(np.size(value) for value in attempt.point.values())
+
+
+def _observed(examiner: Examiner, attempt: Attempt, apart: bool = False) -> Observed:
+    return Observed(attempt.reading.outcome(), examiner.domain.label, describe(attempt.point), apart)
+
+
+def _certificate(attempt: Attempt) -> str:
+    if not attempt.chancy:
+        return attempt.certificate
+    failed = attempt.reading.failed_trials
+    return (
+        f"floating point only; confirmed on fresh samples: {failed.sum()} of {len(failed)} trials failed, "
+        f"where a share of {attempt.reading.tested:.3g} may (p <= {max(attempt.p_value, 1e-300):.2g})"
+    )
