@@ -14,7 +14,7 @@ from verify.loading.catalogue import Entry
 from verify.results.records import Results, Settings
 from verify.search.request import Request
 
-GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
+GALLERY = Path(__file__).parents[2] / "docs" / "gallery"
 NAMES = ["harmonic", "counting", "potential", "l1", "stopping"]
 
 

@@ -10,7 +10,7 @@ from verify.campaign import witnesses
 from verify.results import baseline
 from verify.results import records as results
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 SAMPLES = [
     *((path, Results) for path in STORED.glob("*/results.json")),
     *((path, baseline.Baseline) for path in STORED.glob("*/baseline.json")),

@@ -27,7 +27,7 @@ class Optimistic(Blind):
 SMALL = ("--mdp", "gamble:H=2", "--episodes", 600, "--runs", 12)
 LEMMAS = ("optimism", "bonus-formula", "value-clip")
 BASELINE = Path("reports/baseline.json")
-CATALOGUE = Path(__file__).parents[1] / "lemmas" / "tabular"
+CATALOGUE = Path(__file__).parents[2] / "lemmas" / "tabular"
 
 
 @pytest.fixture

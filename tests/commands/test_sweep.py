@@ -11,7 +11,7 @@ from verify.cli import main
 from verify.commands.sweep import sweep
 from verify.results.records import Results, Settings
 
-GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
+GALLERY = Path(__file__).parents[2] / "docs" / "gallery"
 SMALL = {"mdp": "random:S=2,A=2,H=2", "episodes": 2000, "runs": 2}
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from verify.base import jit
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PLAY = """
 import numpy as np
 from verify import Task

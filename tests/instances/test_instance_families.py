@@ -188,6 +188,6 @@ def test_any_text_gives_a_valid_instance_or_an_input_error(spec):
 
 
 def test_the_manual_lists_every_family_with_its_defaults():
-    page = (Path(__file__).parents[1] / "docs" / "mdps.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "mdps.md").read_text(encoding="utf-8")
     names = [load(family).name.removesuffix("seed=0")[:-1] for family in generated.families()]
     assert [name for name in names if f"`{name}`" not in page] == []

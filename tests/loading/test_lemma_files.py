@@ -10,7 +10,7 @@ import verify
 from verify.cli import main
 from verify.quantities import V_hat
 
-GALLERY = Path(__file__).parents[1] / "docs" / "gallery"
+GALLERY = Path(__file__).parents[2] / "docs" / "gallery"
 
 MISTAKES = {
     "is not defined": "x = real(0, 1); claim = Lemma('a', y <= x)",

@@ -37,7 +37,7 @@ HEADLINES = {
     "coverability-potential",
 }
 LEMMAS = catalogue()
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("source", NUMBERED)
