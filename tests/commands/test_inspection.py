@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from verify.base.errors import InputError
 from verify.cli.inspect import command
-from verify.commands.inspect import inspect
+from verify.inspection import inspect
 from verify.instances import from_arrays, load
 
 

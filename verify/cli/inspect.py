@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from verify.commands.inspect import Bounds, Finding, Inspection, Sizes
+    from verify.inspection import Bounds, Finding, Inspection, Sizes
 
 
 @click.command("inspect")
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(spec: str, eps: float, as_json: bool) -> None:
     """Show an MDP's sizes, optimal value and complexity."""
-    from verify.commands.inspect import inspect
+    from verify.inspection import inspect
     from verify.instances import load
 
     found = inspect(load(spec), eps=eps)
