@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -14,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 from verify.base.errors import InputError
 from verify.claims import terms
 from verify.claims.inputs import Inputs, variables
+from verify.claims.origin import adopt
 from verify.claims.quantity import Defined, Quantity
 from verify.claims.terms import Operand, Term, term
 
@@ -102,8 +102,7 @@ class Lemma:
             if not isinstance(value := getattr(self, name), list | tuple):
                 object.__setattr__(self, name, (value,))
         self._validate()
-        if self.origin is None:
-            self._adopt_caller()
+        adopt(self)
 
     def _validate(self) -> None:
         for part in self.parts:
@@ -122,20 +121,6 @@ class Lemma:
                 )
         if self.role not in ("guarantee", "step"):
             raise InputError(f"{self.id}: `role` is 'guarantee' or 'step'.")
-
-    def _adopt_caller(self) -> None:
-        """Note the file that states the lemma, and name its variables as that file does."""
-        frame = inspect.currentframe()
-        while frame is not None and frame.f_code.co_name in ("_adopt_caller", "__post_init__", "__init__"):
-            frame = frame.f_back
-        if frame is not None:
-            object.__setattr__(self, "origin", Path(frame.f_code.co_filename))
-            for name, value in {**frame.f_globals, **frame.f_locals}.items():
-                if isinstance(value, Quantity) and not value.name:
-                    value.name = name
-        written = dict.fromkeys(x for link in self.links for x in link.walk() if isinstance(x, Quantity))
-        for i, x in enumerate(written, 1):
-            x.name = x.name or f"x{i}"
 
     @property
     def erratum(self) -> bool:

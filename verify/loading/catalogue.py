@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from verify.base.errors import InputError, nearest
 from verify.claims.lemma import Lemma, in_proof_order
+from verify.claims.origin import stated_in
 from verify.loading.sources import Source
 
 _PACKAGE = "verify.lemmas"
@@ -47,16 +47,6 @@ class Entry:
 
 def _find_again(id: str, file: Source | None, named: bool) -> Entry:
     return Entry(catalogue()[id] if file is None else _by_id(stated_in(file.module()))[id], file, named)
-
-
-def stated_in(module: ModuleType) -> list[Lemma]:
-    """The lemmas that a module states itself, each in a variable or in a list."""
-    held = [x for value in vars(module).values() for x in (value if isinstance(value, list) else [value])]
-    return [
-        x
-        for x in dict.fromkeys(x for x in held if isinstance(x, Lemma))
-        if x.origin == Path(module.__file__ or "")
-    ]
 
 
 def _by_id(lemmas: Iterable[Lemma]) -> dict[str, Lemma]:
@@ -136,4 +126,4 @@ def in_file(name: str) -> list[Entry]:
     source = Source.read(name)
     if entries := [Entry(lemma, source, named=True) for lemma in _by_id(stated_in(source.module())).values()]:
         return entries
-    raise InputError(f'{name} states no lemma. Keep each in a variable: bound = Lemma("my-bound", a <= b).')
+    raise InputError(f'{name} states no lemma. State one as in: bound = Lemma("my-bound", a <= b).')

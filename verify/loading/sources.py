@@ -5,6 +5,7 @@ import sys
 import tempfile
 import traceback
 from dataclasses import dataclass, replace
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Self
@@ -35,7 +36,7 @@ class Source:
         name = "_lemmacheck_" + hashlib.sha256(bytes(self.path) + self.code).hexdigest()[:16]
         if name not in sys.modules:
             module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(self.path)
+            module.__file__, module.__spec__ = str(self.path), ModuleSpec(name, None)
             if (folder := str(self._folder())) not in sys.path:
                 sys.path.append(folder)
             try:
