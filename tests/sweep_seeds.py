@@ -17,7 +17,7 @@ from pathlib import Path
 from verify.campaign.cases import plan, suite_name
 from verify.campaign.play import play
 from verify.campaign.workers import Workers
-from verify.commands import run as engine
+from verify.commands.run import run
 from verify.loading import families
 from verify.loading.catalogue import select
 from verify.loading.subject import Subject
@@ -37,10 +37,10 @@ def named(kind):
     return f"{kind.family}/{kind.__name__}"
 
 
-def run(algorithm, **settings):
+def quick_run(algorithm, **settings):
     subject = Subject.of(algorithm)
     chosen = Settings(algorithm=subject.name, profile="quick", **settings)
-    return engine.run(chosen, subject=subject, workers=Workers(1), explore=False)
+    return run(chosen, subject=subject, workers=Workers(1), explore=False)
 
 
 def cause(kind, seed):
@@ -50,17 +50,17 @@ def cause(kind, seed):
         for entry in case.entries:
             if outcomes[entry.id].failed and entry.lemma.fails_at_most is None:
                 return entry.id
-    return next((lemma.id for lemma in run(kind, seed=seed).lemmas if lemma.failed), None)
+    return next((lemma.id for lemma in quick_run(kind, seed=seed).lemmas if lemma.failed), None)
 
 
 @cache
 def baseline(family, fast, seed):
-    return Baseline.of(run(replace(Subject.of(suite_name(family)), as_plain=not fast), seed=seed))
+    return Baseline.of(quick_run(replace(Subject.of(suite_name(family)), as_plain=not fast), seed=seed))
 
 
 def gated(kind, seed):
     """The kinds of finding on which the gate fails a variant, against the built-in."""
-    gate = compare(baseline(kind.family, Subject.of(kind).fast, seed), run(kind, seed=seed), "")
+    gate = compare(baseline(kind.family, Subject.of(kind).fast, seed), quick_run(kind, seed=seed), "")
     return "+".join(sorted({finding.kind for finding in gate.findings if finding.fails})) or "passed"
 
 

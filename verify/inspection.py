@@ -24,7 +24,7 @@ class Bounds(Record):
     over: str  # what was measured
 
 
-class Finding(Record):
+class Assessment(Record):
     """Whether an assumption is met and, if not, why."""
 
     holds: bool
@@ -44,9 +44,9 @@ class Inspection(Sizes):
     notes: list[str]
     coverability: Bounds
     bellman_eluder_dimension: Bounds | None  # this and the next need a function class
-    complete: Finding | None
-    linear: Finding | None  # needs features
-    linear_values: Finding | None  # needs features of states too
+    complete: Assessment | None
+    linear: Assessment | None  # needs features
+    linear_values: Assessment | None  # needs features of states too
 
 
 def inspect(instance: Instance, *, eps: float = 0.1) -> Inspection:
@@ -86,5 +86,5 @@ def _bounds(measure: Measure, over: str) -> Bounds:
     )
 
 
-def _finding(witness: object) -> Finding:
-    return Finding(holds=witness is None, witness=None if witness is None else str(witness))
+def _finding(witness: object) -> Assessment:
+    return Assessment(holds=witness is None, witness=None if witness is None else str(witness))

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import verify
 from verify.cli import main
-from verify.commands import run as engine
+from verify.commands.run import run
 from verify.results.records import Settings
 
 HEAD = "from verify import *\n"
@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch):
 
 def checked(code, name="draft.py", **settings):
     Path(name).write_text(code)
-    return engine.run(Settings(select=[name], profile="quick", **settings), out=Path("out")).lemmas[0]
+    return run(Settings(select=[name], profile="quick", **settings), out=Path("out")).lemmas[0]
 
 
 def replayed(*words):

@@ -13,14 +13,15 @@ TRUE = {id: lemma for id, lemma in catalogue().items() if not lemma.erratum}
 @cache
 def campaign(folder, algorithm):
     """One simulation serves all the variants of a topic that run the same algorithm."""
-    from verify.commands import run as engine
+    from verify.campaign.workers import Workers
+    from verify.commands.run import run
     from verify.loading.catalogue import Entry
     from verify.results.records import Settings
 
     chosen = [x for x in TRUE.values() if x.wrong and (topic(x), x.wrong.algorithm) == (folder, algorithm)]
     entries = [Entry(lemma.variant(), named=True) for lemma in chosen]
     settings = Settings(algorithm=algorithm, profile="quick")
-    return engine.run(settings, entries=entries, workers=engine.Workers(1), explore=False)
+    return run(settings, entries=entries, workers=Workers(1), explore=False)
 
 
 @pytest.mark.parametrize("id", TRUE, ids=lambda id: f"{topic(TRUE[id])}/{id}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from verify.inspection import Bounds, Finding, Inspection, Sizes
+    from verify.inspection import Assessment, Bounds, Inspection, Sizes
 
 
 @click.command("inspect")
@@ -61,5 +61,5 @@ def _bounds(bounds: "Bounds") -> str:
     return f"between {bounds.lower:.6g} and {bounds.upper:.6g} (bounds), over {bounds.over}"
 
 
-def _finding(finding: "Finding") -> str:
+def _finding(finding: "Assessment") -> str:
     return "yes" if finding.holds else f"no: {finding.witness}"

@@ -18,7 +18,7 @@ def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | Non
 
     With no lemma named, it checks all that fit the algorithm and the MDP.
     """
-    from verify.commands import run as engine
+    from verify.commands.run import run
     from verify.report import terminal
     from verify.results.records import Settings
 
@@ -30,5 +30,5 @@ def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | Non
             results = repeated(sweep, Settings(**options.given(settings)), workers)
         options.finish(results, out, sweep_tables(results))
     with options.working(out, jobs, scheduler) as workers:
-        results = engine.run(Settings(**options.given(settings)), workers=workers, out=out)
+        results = run(Settings(**options.given(settings)), workers=workers, out=out)
     options.finish(results, out, terminal.summary(results))

@@ -10,11 +10,11 @@ from typing import Any
 from verify.base.errors import InputError, nearest
 from verify.campaign.cases import plan
 from verify.campaign.workers import Workers
-from verify.commands import run as engine
+from verify.commands.run import run, validate
 from verify.loading.catalogue import Entry, arranged, select
 from verify.loading.subject import Subject
 from verify.results import compare
-from verify.results.baseline import Baseline, Campaign, batch_name, campaigns
+from verify.results.baseline import Baseline, FamilyRuns, batch_name, campaigns
 from verify.results.records import Finding, GateResult, Results, Settings
 
 _RUNS_ON_ONE_MDP = 16  # by default, since one run shows no change in regret
@@ -46,9 +46,9 @@ class Gate:
         self, given: Mapping[str, Any], workers: Workers, out: Path | None, *, pace: bool = True
     ) -> Results:
         settings = self.settings(given)
-        engine.validate(settings)
+        validate(settings)
         subject = None if settings.algorithm is None else Subject.of(settings.algorithm)
-        return engine.run(
+        return run(
             settings,
             entries=select(settings.select) if "select" in given else _surviving(settings.select),
             subject=self.paced(subject, settings) if pace else subject,
@@ -129,14 +129,14 @@ def _batches(subject: Subject, settings: Settings) -> set[str]:
     return {batch_name(case.label, case.episodes, subject.stationary) for case in cases}
 
 
-def _spare(results: Results, workers: Workers) -> list[Campaign]:
+def _spare(results: Results, workers: Workers) -> list[FamilyRuns]:
     settings, found = results.settings, []
     for campaign in campaigns(results):
         subject = Subject.of(settings.algorithm or campaign.family)
         plain = replace(subject, as_plain=True)
         if _batches(plain, settings) != _batches(subject, settings):
             entries = [replace(entry, named=False) for entry in _surviving(settings.select)]
-            spare = engine.run(settings, entries=entries, subject=plain, workers=workers, explore=False)
+            spare = run(settings, entries=entries, subject=plain, workers=workers, explore=False)
             if not spare.complete:
                 raise KeyboardInterrupt
             found += campaigns(spare)

@@ -9,7 +9,7 @@ from typing import Any
 
 from verify.campaign.provenance import provenance
 from verify.campaign.workers import Advance, Job, Workers
-from verify.commands import run as engine
+from verify.commands.run import run, validate
 from verify.loading.catalogue import Entry, select
 from verify.loading.families import bugs
 from verify.loading.subject import Subject
@@ -21,7 +21,7 @@ SCALES = (*(round(2 ** (-i / 2), 4) for i in range(1, 21)), 0.0)  # of the bonus
 
 
 def measure(families: Sequence[str], settings: Settings, workers: Workers) -> Results:
-    engine.validate(settings)
+    validate(settings)
     kinds = [kind for family in families for kind in bugs(family)]
     scaled = [family for family in families if _scale_setting(family)]
     work: list[Callable[[], Any]] = [partial(trial, kind, settings) for kind in kinds]
@@ -71,7 +71,7 @@ def _scale_setting(algorithm: str) -> str:
 
 def _run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
     own = settings.model_copy(update={"algorithm": subject.name})
-    results = engine.run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
+    results = run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
     if not results.complete:
         raise KeyboardInterrupt
     return results

@@ -11,7 +11,7 @@ from verify.campaign.summary import summarise
 from verify.campaign.witnesses import Witness, float_only
 from verify.campaign.workers import Workers
 from verify.claims.probe import Noise
-from verify.commands import run as engine
+from verify.commands.run import run
 from verify.loading.catalogue import Entry, catalogue, in_file
 from verify.results.records import LemmaResult, Settings
 from verify.search import domains, points
@@ -54,7 +54,7 @@ def _entry(witness: Witness, path: Path, file: str | None) -> Entry:
 def _on_run(witness: Witness, entry: Entry) -> LemmaResult:
     assert witness.run is not None
     settings = Settings(runs=1, **witness.run.model_dump())
-    result = engine.run(settings, entries=[entry], workers=Workers(1), explore=False).lemmas[0]
+    result = run(settings, entries=[entry], workers=Workers(1), explore=False).lemmas[0]
     if result.violation:
         result.violation.certificate = float_only(result.violation.worst)
     return result

@@ -11,7 +11,7 @@ from verify.base.errors import InputError
 from verify.campaign.cases import suite_name
 from verify.campaign.workers import Workers
 from verify.claims.lemma import Runs
-from verify.commands import run as engine
+from verify.commands.run import run, validate
 from verify.instances import load
 from verify.instances.spec import parse
 from verify.loading.catalogue import Entry, select
@@ -32,7 +32,7 @@ def sweep(option: str, settings: Settings, workers: Workers) -> Results:
     vary = _variation(name, settings, entries)
     plans = [(value, vary(value)) for value in values]
     for _, varied in plans:  # a mistake in the last value must not cost the runs of the others
-        engine.validate(varied)
+        validate(varied)
         Subject.of(varied.algorithm or "ucbvi")
         if varied.mdp != settings.mdp:
             load(str(varied.mdp))
@@ -43,7 +43,7 @@ def sweep(option: str, settings: Settings, workers: Workers) -> Results:
             "despite_assumptions": True,
             "ranges": {name: (value, value)},
         }
-        found.append((value, engine.run(varied, entries=entries, workers=workers, **options)))
+        found.append((value, run(varied, entries=entries, workers=workers, **options)))
         if not found[-1][1].complete:
             break
     return _merged(name, found, settings)

@@ -13,7 +13,7 @@ from verify.base.errors import InputError, nearest
 from verify.episodic.mdp import Instance
 from verify.instances.entries import Entries
 from verify.instances.limits import MAX_MAGNITUDE, require_sizes
-from verify.instances.reduction import Source, reduced
+from verify.instances.reduction import RawModel, reduced
 from verify.instances.spec import Spec, typed
 from verify.instances.tables import MEAN_REWARDS
 from verify.instances.validation import start_distribution, totals, whole_number
@@ -138,7 +138,7 @@ def _outcomes(P: Mapping[int, Any], S: int, A: int) -> Iterator[tuple[int, int, 
         yield from outcomes
 
 
-def _source(outcomes: Any, start: Floats, A: int, H: int) -> Source:
+def _source(outcomes: Any, start: Floats, A: int, H: int) -> RawModel:
     S, row, reward = len(start), outcomes["row"], outcomes["reward"]
     firsts = np.searchsorted(row, np.arange(S * A))
     probability, notes = _probabilities(outcomes, firsts, A)
@@ -156,7 +156,7 @@ def _source(outcomes: Any, start: Floats, A: int, H: int) -> Source:
         entries.target[np.flatnonzero(diverted)] = end
         where = f"{'an added' if end == S else 'the'} terminal state {end}"
         notes += (f"Steps that end an episode in a state where others go on lead instead to {where}.",)
-    return Source(entries, np.broadcast_to(r, (H, *r.shape)), start, terminal, notes)
+    return RawModel(entries, np.broadcast_to(r, (H, *r.shape)), start, terminal, notes)
 
 
 def _probabilities(outcomes: Any, firsts: Any, A: int) -> tuple[Floats, tuple[str, ...]]:

@@ -11,7 +11,7 @@ from verify.instances.limits import require_entries
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class RawModel:
     """A valid model in its owner's terms."""
 
     entries: Entries
@@ -24,7 +24,7 @@ class Source:
     function_class: tuple[Floats, ...] | None = None
 
 
-def reduced(source: Source) -> Instance:
+def reduced(source: RawModel) -> Instance:
     """An instance in which every policy has the value that it has in `source`, up to scale and offset."""
     source = _absorbing(source) if source.terminal.any() else source
     instance = Instance(
@@ -39,7 +39,7 @@ def reduced(source: Source) -> Instance:
     return _with_fixed_start(instance, source) if np.count_nonzero(source.start) > 1 else instance
 
 
-def _absorbing(source: Source) -> Source:
+def _absorbing(source: RawModel) -> RawModel:
     _, S, A = source.r.shape
     state = source.entries.row // A % S
     target = np.where(source.terminal[state], state, source.entries.target)
@@ -77,7 +77,7 @@ def _rescaled(instance: Instance) -> Instance:
     )
 
 
-def _with_fixed_start(instance: Instance, source: Source) -> Instance:
+def _with_fixed_start(instance: Instance, source: RawModel) -> Instance:
     """A new last state, which pays nothing, draws the start at a new first stage."""
     H, S, A = source.r.shape
     r = np.pad(instance.mdp.r, ((1, 0), (0, 1), (0, 0)))

@@ -11,7 +11,7 @@ from verify.episodic.mdp import Instance
 from verify.instances.entries import Entries
 from verify.instances.layouts import Layout, arranged, find_layout
 from verify.instances.limits import require_entries, require_sizes
-from verify.instances.reduction import Source, reduced
+from verify.instances.reduction import RawModel, reduced
 from verify.instances.validation import (
     distributions,
     numbers,
@@ -54,7 +54,7 @@ def from_arrays(
     notes += (MEAN_REWARDS,) * bool((r != r[..., :1]).any())
     notes += ("No start is given, so episodes start in state 0.",) * (start is None and S > 1)
     row, target = np.nonzero(flat := P.reshape(-1, S))
-    source = Source(
+    source = RawModel(
         Entries(row, target, flat[row, target]),
         np.broadcast_to(_mean_rewards(P, r), (H, S, A)),
         start_distribution(0 if start is None else start, S),

@@ -12,7 +12,7 @@ import numpy as np
 from verify.base.arrays import Bools, Floats, Ints
 from verify.episodic.mdp import MDP, Instance
 from verify.measures.function_class import Ties, greedy_rules
-from verify.measures.record import Budget, Measure
+from verify.measures.record import Measure, WorkLimit
 from verify.measures.transitions import entries
 
 _CHUNK = 2**21  # entries of the largest array of a dynamic program
@@ -59,7 +59,7 @@ def _reach(mdp: MDP, rules: list[Bools], allowed: Bools, effort: float) -> tuple
         return lower, upper
     if (relaxed := _statewise(mdp, allowed, upper > 0, effort)) is not None:
         lower, upper = relaxed if free else lower, relaxed
-    budget = Budget(effort / 4)
+    budget = WorkLimit(effort / 4)
     for h, s in np.argwhere(_open(lower, upper)) if not free else ():
         if (best := _rulewise(mdp, rules, upper > 0, h, s, budget)) is None:
             break
@@ -145,7 +145,7 @@ def _statewise(mdp: MDP, allowed: Bools, reachable: Bools, effort: float) -> Flo
 
 
 def _rulewise(
-    mdp: MDP, rules: list[Bools], reachable: Bools, stage: int, state: int, budget: Budget
+    mdp: MDP, rules: list[Bools], reachable: Bools, stage: int, state: int, budget: WorkLimit
 ) -> float | None:
     """The best chance of reaching one target, from all the undominated ways to play the stages before it."""
     chances = np.eye(1, mdp.S, state)
@@ -161,7 +161,7 @@ def _rulewise(
     return float(chances[:, mdp.start].max())
 
 
-def _undominated(vectors: Floats, budget: Budget) -> Floats | None:
+def _undominated(vectors: Floats, budget: WorkLimit) -> Floats | None:
     kept, rest = [], vectors[np.argsort(-vectors.sum(axis=1))]
     while len(rest):
         if not budget.spend(4 * rest.size):

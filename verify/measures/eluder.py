@@ -15,7 +15,7 @@ from verify.base.arrays import Array, Bools, Floats, Ints
 from verify.base.errors import InputError
 from verify.episodic.mdp import Instance
 from verify.measures.function_class import Ties, backups, greedy_rules, members
-from verify.measures.record import Budget, Measure
+from verify.measures.record import Measure, WorkLimit
 from verify.measures.transitions import entries
 
 Family: TypeAlias = Literal["policies", "points"]  # D_F and D_Delta
@@ -51,7 +51,7 @@ def eluder_dimension(means: Array, eps: float, *, effort: float = 2e8) -> Dimens
     if W.size == 0:
         return Dimension(0, 0, np.zeros((0, 0)))
     W = _distinct(_distinct(W).T).T
-    search = _Search(_thinned(W.T, _MOST_MEASURES).T, eps, Budget(effort))
+    search = _Search(_thinned(W.T, _MOST_MEASURES).T, eps, WorkLimit(effort))
     finished = search.run() and search.W.shape == W.shape
     # Neither a measure nor its witness can come twice.
     return Dimension(len(search.best), len(search.best) if finished else min(W.shape), search.witness())
@@ -147,7 +147,7 @@ class _Search:
     has a mean of at least v under it and a norm below v over the set, whose order does not matter.
     """
 
-    def __init__(self, W: Floats, eps: float, budget: Budget) -> None:
+    def __init__(self, W: Floats, eps: float, budget: WorkLimit) -> None:
         scales = np.unique(W[W > eps * (1 + _MARGIN)])
         self.W, self.budget = W, budget
         self.scales = _thinned(scales, int(min(_MOST_ENTRIES, budget.left / 400)) // W.shape[1])

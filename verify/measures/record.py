@@ -26,7 +26,7 @@ class Measure:
         return f"between {self.lower:.6g} and {self.upper:.6g} (bounds)"
 
 
-class Budget:
+class WorkLimit:
     """A count of arithmetic operations. Unlike a time limit, it gives the same answer on every machine."""
 
     _OVERHEAD = 50_000  # what a few calls into NumPy cost, whatever their size

@@ -46,7 +46,7 @@ def n(x: Floats, memory: SimpleNamespace) -> Ints:
     return np.arange(before + 1, memory.count + 1)
 
 
-class Sweep(NamedTuple):
+class DesignPath(NamedTuple):
     """Sigma = ridge I + the sum of x x' over earlier episodes, followed through one block."""
 
     start: Floats  # [stages, d, d]: its inverse before the block
@@ -75,19 +75,21 @@ def _sweep(vectors: Floats, inverse: Floats, solved: Floats, squares: Floats, tr
                     matrix[i, j] -= factor * z[j]
 
 
-def sweep(vectors: Floats, ridge: float, memory: SimpleNamespace) -> Sweep:
+def sweep(vectors: Floats, ridge: float, memory: SimpleNamespace) -> DesignPath:
     """Take in `vectors[episodes, stages, d]` by Sherman-Morrison. `memory` carries the inverse."""
     vectors = np.require(vectors, np.float64, ["C", "W"])
     count, stages, size = vectors.shape
     if not hasattr(memory, "inverse"):
         memory.inverse = np.tile(np.eye(size) / ridge, (stages, 1, 1))
-    result = Sweep(memory.inverse.copy(), np.empty_like(vectors), np.empty((count, stages)), np.zeros(count))
+    result = DesignPath(
+        memory.inverse.copy(), np.empty_like(vectors), np.empty((count, stages)), np.zeros(count)
+    )
     _sweep(vectors, memory.inverse, *result[1:])
     return result
 
 
 @intermediate
-def by_stage(x: Floats, ridge: float, memory: SimpleNamespace) -> Sweep:
+def by_stage(x: Floats, ridge: float, memory: SimpleNamespace) -> DesignPath:
     return sweep(x, ridge, memory)
 
 
@@ -102,7 +104,7 @@ class Design(NamedTuple):
 
 @intermediate
 def design(
-    phi: Floats, x: Floats, by_stage: Sweep, ridge: float, stationary: bool, memory: SimpleNamespace
+    phi: Floats, x: Floats, by_stage: DesignPath, ridge: float, stationary: bool, memory: SimpleNamespace
 ) -> Design:
     """A stationary agent pools the samples of all stages."""
     found = sweep(x.reshape(-1, 1, x.shape[2]), ridge, memory) if stationary else by_stage
@@ -112,13 +114,13 @@ def design(
 
 
 @quantity(r"\|x\|^2_{\Sigma^{-1}}", "episode stage")
-def potential(by_stage: Sweep) -> Floats:
+def potential(by_stage: DesignPath) -> Floats:
     """x' Sigma^-1 x, where Sigma holds the earlier vectors of this stage."""
     return by_stage.squares
 
 
 @quantity(r"\mathrm{tr}\,\Sigma^{-1}", "episode")
-def inverse_trace(by_stage: Sweep) -> Floats:
+def inverse_trace(by_stage: DesignPath) -> Floats:
     """The largest trace of the inverse design matrix at any stage."""
     return by_stage.traces
 

@@ -18,7 +18,7 @@ LIVE = ("held", "proved", "violated")
 Series: TypeAlias = list[FiniteFloat | None]  # a value for each run; None where nothing was live
 
 
-class Campaign(Record):
+class FamilyRuns(Record):
     """One algorithm's runs. Each series has a value for each run, batch after batch."""
 
     family: str
@@ -38,7 +38,7 @@ class Campaign(Record):
         values = iter(series)
         return {batch: [next(values) for _ in range(runs)] for batch, runs in self.batches.items()}
 
-    def covers(self, other: "Campaign") -> bool:
+    def covers(self, other: "FamilyRuns") -> bool:
         """Whether it has a partner for each run of `other`."""
         return other.batches.items() <= self.batches.items()
 
@@ -48,8 +48,8 @@ class Baseline(Record):
     settings: Settings
     accepted: dict[str, Annotated[str, StringConstraints(pattern=r"\S")]] = {}  # known violations, and why
     verdicts: dict[str, Verdict]
-    campaigns: list[Campaign]
-    spare: list[Campaign] = []  # a compiled agent on the runs that plain ones get, to compare these with
+    campaigns: list[FamilyRuns]
+    spare: list[FamilyRuns] = []  # a compiled agent on the runs that plain ones get, to compare these with
 
     @classmethod
     def of(cls, results: Results) -> Self:
@@ -73,7 +73,7 @@ def batch_name(label: str, episodes: int, stationary: bool) -> str:
     return f"{label}{' (stationary)' * stationary}, {episodes} episodes"
 
 
-def campaigns(results: Results) -> list[Campaign]:
+def campaigns(results: Results) -> list[FamilyRuns]:
     families: dict[str, dict[str, list[Regret]]] = {}
     for part in results.regrets:
         name = batch_name(part.label, part.episodes, part.stationary)
@@ -81,11 +81,11 @@ def campaigns(results: Results) -> list[Campaign]:
     return [_campaign(family, batches, results.lemmas) for family, batches in families.items()]
 
 
-def _campaign(family: str, batches: dict[str, list[Regret]], lemmas: Sequence[LemmaResult]) -> Campaign:
+def _campaign(family: str, batches: dict[str, list[Regret]], lemmas: Sequence[LemmaResult]) -> FamilyRuns:
     parts = [part for members in batches.values() for part in members]
     groups = {x.id: [_group(x, part) for part in parts] for x in lemmas if not x.erratum}
     live = [x for x in lemmas if x.verdict in LIVE and any(g and g.live_checks for g in groups.get(x.id, ()))]
-    return Campaign(
+    return FamilyRuns(
         family=family,
         batches={name: sum(len(part.totals) for part in members) for name, members in batches.items()},
         live=[lemma.id for lemma in live],

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from verify.results import drift
-from verify.results.baseline import LIVE, Baseline, Campaign, campaigns
+from verify.results.baseline import LIVE, Baseline, FamilyRuns, campaigns
 from verify.results.records import Finding, GateResult, LemmaResult, Results
 
 _FIX_THE_RUNS = ("mdp", "episodes", "runs", "delta", "profile")
@@ -66,7 +66,7 @@ def _how(lemma: LemmaResult) -> str:
     return f"{lemma.title or first.link} ({lemma.role}; first fails on {place})"
 
 
-def _partner(baseline: Baseline, new: Campaign) -> Campaign | None:
+def _partner(baseline: Baseline, new: FamilyRuns) -> FamilyRuns | None:
     """Families differ in their instances, but for `optimistic`, which runs on those of UCBVI."""
     kin = {"ucbvi", "optimistic"} if new.family in ("ucbvi", "optimistic") else {new.family}
     return next(
@@ -75,7 +75,7 @@ def _partner(baseline: Baseline, new: Campaign) -> Campaign | None:
 
 
 def _obstacles(
-    baseline: Baseline, results: Results, pairs: Sequence[tuple[Campaign | None, Campaign]]
+    baseline: Baseline, results: Results, pairs: Sequence[tuple[FamilyRuns | None, FamilyRuns]]
 ) -> Iterator[Finding]:
     sides = {
         name: (getattr(baseline.settings, name), getattr(results.settings, name)) for name in _FIX_THE_RUNS
@@ -96,7 +96,7 @@ def _obstacles(
             )
 
 
-def _owed(baseline: Baseline, results: Results, partners: Sequence[Campaign]) -> list[str]:
+def _owed(baseline: Baseline, results: Results, partners: Sequence[FamilyRuns]) -> list[str]:
     """The lemmas that the baseline shows live on the runs at hand, on inputs, or on runs not made now."""
     here = {id for campaign in partners for id in campaign.live}
     on_runs = {id for campaign in baseline.campaigns for id in campaign.live}
@@ -146,7 +146,7 @@ def unknown(accepted: Mapping[str, str], known: Collection[str]) -> list[Finding
     return [_stale(id, "is not among the lemmas", accepted) for id in accepted if id not in known]
 
 
-def caveats(made: Sequence[Campaign]) -> Iterator[Finding]:
+def caveats(made: Sequence[FamilyRuns]) -> Iterator[Finding]:
     for campaign in made:
         if (runs := len(campaign.regret)) < drift.FEWEST_RUNS:
             message = f"slack and regret cannot be judged on {runs} runs. Update the baseline with --runs 16"

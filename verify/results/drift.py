@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from verify.results.baseline import Campaign, Series
+from verify.results.baseline import FamilyRuns, Series
 from verify.results.paired import Shift, level
 from verify.results.records import Finding, LemmaResult, Results
 
@@ -15,21 +15,21 @@ FEWEST_RUNS = math.ceil(-math.log2(FALSE_ALARM))
 
 
 @dataclass(frozen=True)
-class Measure:
+class Comparison:
     kind: Literal["regret", "slack"]
     subject: str
     binding: bool  # whether it can fail the gate
     shifts: dict[str, Shift]  # on all runs together, and on each batch
 
 
-def measures(pairs: Sequence[tuple[Campaign, Campaign]], results: Results) -> Iterator[Measure]:
+def measures(pairs: Sequence[tuple[FamilyRuns, FamilyRuns]], results: Results) -> Iterator[Comparison]:
     """For each campaign of the baseline and its partner in `results`."""
     for old, new in pairs:
-        yield Measure("regret", new.family, True, _shifts(old, old.regret, new, new.regret, "regret"))
+        yield Comparison("regret", new.family, True, _shifts(old, old.regret, new, new.regret, "regret"))
         for id, series in new.slack.items():
             if id in old.slack and not results[id].failed:
                 shifts = _shifts(old, old.slack[id], new, series, "slack")
-                yield Measure("slack", id, _binding(results[id]), shifts)
+                yield Comparison("slack", id, _binding(results[id]), shifts)
 
 
 def _binding(lemma: LemmaResult) -> bool:
@@ -39,7 +39,7 @@ def _binding(lemma: LemmaResult) -> bool:
     return not lemma.topic or (lemma.role == "guarantee" and lemma.probability is not None)
 
 
-def _shifts(old: Campaign, before: Series, new: Campaign, after: Series, kind: str) -> dict[str, Shift]:
+def _shifts(old: FamilyRuns, before: Series, new: FamilyRuns, after: Series, kind: str) -> dict[str, Shift]:
     earlier, later = old.by_batch(before), new.by_batch(after)
     parts = {batch: (earlier[batch], values) for batch, values in later.items()}
     if len(parts) > 1:
@@ -47,7 +47,7 @@ def _shifts(old: Campaign, before: Series, new: Campaign, after: Series, kind: s
     return {where: Shift.of(*sides, MARGINS[kind]) for where, sides in parts.items()}
 
 
-def drifts(found: Sequence[Measure]) -> Iterator[Finding]:
+def drifts(found: Sequence[Comparison]) -> Iterator[Finding]:
     levels = {
         binding: level([x for m in found if m.binding == binding for x in m.shifts.values()], FALSE_ALARM)
         for binding in (True, False)
@@ -61,7 +61,7 @@ def drifts(found: Sequence[Measure]) -> Iterator[Finding]:
                 break
 
 
-def _finding(measure: Measure, where: str, shift: Shift, worse: bool) -> Finding:
+def _finding(measure: Comparison, where: str, shift: Shift, worse: bool) -> Finding:
     before, after = (None if x == math.inf else x for x in shift.medians)
     words = ("higher", "lower") if measure.kind == "regret" else ("looser", "tighter")
     now, otherwise = words if worse else words[::-1]

@@ -35,7 +35,7 @@ class Violation(Record):
     witnesses: list[str] = []  # files that `verify replay` takes
 
 
-class Tally(Record):
+class Totals(Record):
     """Counts and extremes. Slack is rhs - lhs and ratio is lhs / rhs, both over live checks."""
 
     checks: int = 0
@@ -45,14 +45,14 @@ class Tally(Record):
     max_ratio: float | None = None
 
 
-class Link(Tally):
+class Link(Totals):
     """One relation of a lemma that has several."""
 
     text: str
     latex: str
 
 
-class Group(Tally):
+class Group(Totals):
     """A lemma's checks on one family and size of instance."""
 
     label: str  # what `--mdp` takes, without a seed, or the kind of inputs
@@ -123,7 +123,7 @@ class Drawing(Record):
     H: int | None = None  # the horizon, which `P` does not show where the stages are alike
 
 
-class LemmaResult(Tally):
+class LemmaResult(Totals):
     id: str
     source: str
     role: Role

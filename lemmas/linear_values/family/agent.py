@@ -6,7 +6,7 @@ from verify.base.arrays import Array, Floats
 from verify.base.errors import InputError
 from verify.episodic.agent import Plan, Task
 
-from .program import Program, consistency_leads, solve
+from .program import ConeProgram, consistency_leads, solve
 
 
 class OptimisticLinear:
@@ -41,11 +41,11 @@ class OptimisticLinear:
         self.policy = policy
         return Plan(policy, V, Q, extras={"w": w, "theta": theta})
 
-    def program(self) -> Program:
+    def program(self) -> ConeProgram:
         start = self.state_features[self.task.start]
-        return Program(np.r_[np.zeros_like(start), start], self.leads, list(self.data), self.radius)
+        return ConeProgram(np.r_[np.zeros_like(start), start], self.leads, list(self.data), self.radius)
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         """The maximiser. In the unlikely event that nothing is feasible, the last one stays."""
         z = solve(program).z
         return self.z if z is None else z

@@ -8,20 +8,20 @@ from verify.base.arrays import Array, Floats
 from verify.episodic.agent import Plan, Task
 
 from .agent import OptimisticLinear
-from .program import Program, relax
+from .program import ConeProgram, relax
 
 
 class RelaxationOnly(OptimisticLinear):
     """Only the convex relaxation is solved, so theta.phi(s) may exceed every w.phi(s, a)."""
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         return relax(program, np.zeros(program.leads.shape[:2], dtype=np.bool_))[0]
 
 
 class LocalOptimum(OptimisticLinear):
     """The greedy actions of the first round are kept, so only a local maximum is found."""
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         if not self.policies:
             return super().choose(program)
         greedy = (program.leads @ self.z).argmin(axis=1)
@@ -32,21 +32,21 @@ class LocalOptimum(OptimisticLinear):
 class Pessimist(OptimisticLinear):
     """The objective has the wrong sign."""
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         return super().choose(replace(program, objective=-program.objective))
 
 
 class FirstRoundOnly(OptimisticLinear):
     """The constraint uses only the data of the first round."""
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         return super().choose(replace(program, blocks=[block[:1] for block in program.blocks]))
 
 
 class LastStageMissing(OptimisticLinear):
     """The loop over stages stops one early, so the last stage has no constraint."""
 
-    def choose(self, program: Program) -> Floats:
+    def choose(self, program: ConeProgram) -> Floats:
         return super().choose(replace(program, blocks=program.blocks[:-1]))
 
 

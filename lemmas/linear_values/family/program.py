@@ -28,7 +28,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class ConeProgram:
     """Maximise `objective.z` over consistent z in two unit balls, with each |block (z, -1)| <= radius."""
 
     objective: Floats  # [2d]
@@ -52,7 +52,7 @@ class Program:
 
 
 def consistency_leads(features: Floats, state_features: Floats) -> Floats:
-    """The `leads` of a Program. States whose features are positive multiples of each other count once."""
+    """The `leads` of a ConeProgram. States whose features are positive multiples of each other count once."""
     leads = np.concatenate([-features, np.broadcast_to(state_features[:, None], features.shape)], axis=2)
     sizes = np.linalg.norm(leads, axis=2).max(axis=1)
     leads = leads[sizes > 0] / sizes[sizes > 0, None, None]
@@ -60,7 +60,7 @@ def consistency_leads(features: Floats, state_features: Floats) -> Floats:
     return distinct
 
 
-def solve(program: Program) -> Solution:
+def solve(program: ConeProgram) -> Solution:
     """Best bound first, and among equal bounds the deepest branch."""
     best, value, closed, nodes = None, -np.inf, -np.inf, 0
     order = itertools.count()
@@ -81,7 +81,7 @@ def solve(program: Program) -> Solution:
     return Solution(best, value, max(closed, value), nodes)
 
 
-def _branches(program: Program, z: Floats, tight: Bools) -> Iterator[Bools]:
+def _branches(program: ConeProgram, z: Floats, tight: Bools) -> Iterator[Bools]:
     """One for each action of the open state where z is least consistent, the greedy action first."""
     leads = program.leads @ z
     state = np.where(tight.any(axis=1), -np.inf, leads.min(axis=1)).argmax()
@@ -91,7 +91,7 @@ def _branches(program: Program, z: Floats, tight: Bools) -> Iterator[Bools]:
         yield child
 
 
-def relax(program: Program, tight: Bools) -> tuple[Floats, float]:
+def relax(program: ConeProgram, tight: Bools) -> tuple[Floats, float]:
     """A point and a certified upper bound for the cone program in which the `tight` leads are zero."""
     import clarabel
     from scipy.sparse import csc_matrix
@@ -112,7 +112,7 @@ def relax(program: Program, tight: Bools) -> tuple[Floats, float]:
     return z, -np.inf if infeasible else _dual_bound(program.objective, A, b, y)
 
 
-def _into_dual_cone(y: Floats, program: Program, equalities: int) -> Floats:
+def _into_dual_cone(y: Floats, program: ConeProgram, equalities: int) -> Floats:
     first = program.leads.shape[0] * program.leads.shape[1]
     y[equalities:first] = np.maximum(y[equalities:first], 0)
     for _, b in program.balls:
