@@ -149,6 +149,8 @@ class LemmaResult(Totals):
     repaired_by: str | None = None  # of an erratum: the id of the form that holds
     note: str = ""  # the author's remark
     reason: str = ""  # why it has this verdict, where the verdict alone does not say
+    outside: str = ""  # in a sweep: the assumption that every instance broke, so the verdict refutes nothing
+    default_trivial: bool = False  # its author gave no trivial bound, and that of the regret was used
     axioms: list[str] = []  # facts that a symbolic proof assumed
     command: str = ""
 
