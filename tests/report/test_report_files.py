@@ -22,7 +22,7 @@ NESTED = r"\left(\sum_h \left[\sqrt{\frac{\ln\left(\frac{1}{\delta}\right)}{N}}\
 
 def contents(folder):
     return {
-        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if path.name[0] != "."
     }
 
 

@@ -3,12 +3,16 @@
 import os
 import pickle
 import platform
+import signal
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +24,13 @@ from verify.base.collector import collect_rarely, keep_what_is_loaded
 from verify.base.errors import InputError
 
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
+_IN_FLIGHT = 2000  # jobs that a cluster holds at once
 Advance = Callable[[float], None]
+_Finished = Generator[tuple[int, str, Any], None, None]
 
 
 class WorkerLostError(RuntimeError):
-    """A worker was killed, and the jobs that had not finished are lost."""
+    """A worker or the scheduler has gone, and the jobs that had not finished are lost."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +58,19 @@ class Workers:
         self.jobs, self.scheduler, self.watch = jobs, scheduler, watch
         self.used = 1
 
-    def run(self, task: str, jobs: Sequence[Job]) -> Iterator[tuple[int, str, Any]]:
-        """For each job as it finishes: its position, the worker that ran it and its result."""
+    def run(self, task: str, jobs: Sequence[Job]) -> _Finished:
+        """For each job as it finishes: its position, the worker that ran it and its result.
+
+        Closing it stops the jobs that are left.
+        """
         if not jobs:
             return
-        with self._board(task, jobs) as (board, path):
-            for position, worker, result in self._dispatch(jobs, path):
+        with self._board(task, jobs) as (board, path), closing(self._dispatch(jobs, path)) as finished:
+            for position, worker, result in finished:
                 board[position] = 1
                 yield position, worker, result
 
-    def _dispatch(self, jobs: Sequence[Job], board: str | None) -> Iterator[tuple[int, str, Any]]:
+    def _dispatch(self, jobs: Sequence[Job], board: str | None) -> _Finished:
         longest_first = sorted(enumerate(jobs), key=lambda item: -item[1].seconds)
         if self.scheduler is not None:
             return _on_cluster(self.scheduler, longest_first)
@@ -134,21 +143,44 @@ def _do_for(parent: int, position: int, job: Job, board: str | None) -> tuple[in
     return done
 
 
-def _on_cores(
-    count: int, jobs: Sequence[tuple[int, Job]], board: str | None
-) -> Iterator[tuple[int, str, Any]]:
+def _end_with(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(3)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cores(count: int, jobs: Sequence[tuple[int, Job]], board: str | None) -> _Finished:
     from joblib import Parallel, delayed
 
-    parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    parallel = Parallel(
+        count,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
+    finished = parallel(delayed(_do_for)(os.getpid(), position, job, board) for position, job in jobs)
     try:
-        yield from parallel(delayed(_do_for)(os.getpid(), position, job, board) for position, job in jobs)
+        for result in finished:  # noqa: UP028  # `yield from` would close it outside the filter below
+            yield result
     except BrokenExecutor as error:
-        raise WorkerLostError("a worker process was killed, perhaps for lack of memory") from error
+        raise WorkerLostError("a worker process ended or was killed, perhaps for lack of memory") from error
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it cancels
+            finished.close()
 
 
-def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> Iterator[tuple[int, str, Any]]:
+def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> _Finished:
     try:
         from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import CommClosedError
     except ImportError:
         raise InputError(
             '--scheduler needs Dask. In a clone of lemmacheck, run: pip install ".[dask]"'
@@ -158,16 +190,25 @@ def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> Iterator[tuple
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}. Check the address.") from None
     with client:
-        # As bytes, so that the scheduler need not import lemmacheck or run users' files.
-        futures = [
-            client.submit(_do_sent, position, cloudpickle.dumps(job), pure=False, priority=-rank)
-            for rank, (position, job) in enumerate(jobs)
-        ]
+        waiting, running = enumerate(jobs), as_completed(loop=client.loop)
+
+        def submit(count: int) -> None:
+            # As bytes, so that the scheduler need not run users' files. It does import this module.
+            for rank, (position, job) in islice(waiting, count):
+                sent = cloudpickle.dumps(job)
+                running.add(client.submit(_do_sent, position, sent, pure=False, priority=-rank))
+
         try:
-            for _, result in as_completed(futures, with_results=True, loop=client.loop):
-                yield result
+            submit(_IN_FLIGHT)
+            for future in running:
+                yield future.result()
+                submit(1)
         except KilledWorker as error:
             raise WorkerLostError("one case killed several workers in turn") from error
+        except Exception as error:
+            if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+                raise WorkerLostError(f"the Dask scheduler at {address} stopped the work") from error
+            raise
 
 
 def _do_sent(position: int, job: bytes) -> tuple[int, str, Any]:

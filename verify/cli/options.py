@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
+from verify.base.ending import tell
+
 if TYPE_CHECKING:
     from verify.campaign.workers import Workers
     from verify.results.records import Results
@@ -72,6 +74,28 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
+def conduct(
+    work: Callable[["Workers"], "Results"],
+    text: Callable[["Results"], str],
+    out: Path,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    baseline: str | None = None,
+) -> NoReturn:
+    """Do `work` with its progress shown, store its results, print their `text` and exit with their status."""
+    from verify.report import output
+
+    with output.storing(out, baseline):
+        from verify.campaign.progress import progress
+        from verify.campaign.workers import Workers
+
+        with progress() as watch:
+            results = work(Workers(jobs, scheduler, watch))
+        report = output.write(results, out)
+    tell(f"{text(results)}\nReport: {report}", sys.stdout)
+    sys.exit(results.exit_status)
+
+
 @contextmanager
 def working(out: Path, jobs: int | None, scheduler: str | None = None) -> Iterator["Workers"]:
     """Workers that show their progress, once it is clear that their results can be stored."""
@@ -89,6 +113,5 @@ def finish(results: "Results", out: Path, text: str) -> NoReturn:
     """Print `text`, store the results and the report, and exit with their status."""
     from verify.report.output import write
 
-    click.echo(text)
-    click.echo(f"Report: {write(results, out)}")
+    tell(f"{text}\nReport: {write(results, out)}", sys.stdout)
     sys.exit(results.exit_status)

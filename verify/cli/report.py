@@ -1,8 +1,11 @@
 """`verify report`."""
 
+import sys
 from pathlib import Path
 
 import click
+
+from verify.base.ending import tell
 
 
 @click.command()
@@ -15,14 +18,9 @@ import click
 )
 def command(results: Path, out: Path | None) -> None:
     """Build the report from a results.json, without running anything."""
-    from filelock import FileLock
-
-    from verify.base.storage import ensure_writable
     from verify.report import write_report
     from verify.results.records import Results
 
     file = results / "results.json" if results.is_dir() else results
-    found, folder = Results.load(file), out or file.parent
-    ensure_writable(folder)
-    with FileLock(folder / ".lock"):
-        click.echo(f"Report: {write_report(found, folder)}")
+    report = write_report(Results.load(file), out or file.parent)
+    tell(f"Report: {report}", sys.stdout)

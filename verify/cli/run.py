@@ -1,11 +1,15 @@
 """`verify run`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from verify.cli import options
+
+if TYPE_CHECKING:
+    from verify.campaign.workers import Workers
+    from verify.results.records import Results
 
 
 @click.command()
@@ -18,17 +22,18 @@ def command(out: Path, jobs: int | None, scheduler: str | None, sweep: str | Non
 
     With no lemma named, it checks all that fit the algorithm and the MDP.
     """
-    from verify.commands.run import run
-    from verify.report import terminal
-    from verify.results.records import Settings
+    from verify.report import search_text, terminal
 
-    if sweep is not None:
+    def work(workers: "Workers") -> "Results":
+        from verify.commands.run import run
+        from verify.results.records import Settings
+
+        asked = Settings(**options.given(settings))
+        if sweep is None:
+            return run(asked, workers=workers, out=out)
         from verify.commands.sweep import sweep as repeated
-        from verify.report.search_text import sweep_tables
 
-        with options.working(out, jobs, scheduler) as workers:
-            results = repeated(sweep, Settings(**options.given(settings)), workers)
-        options.finish(results, out, sweep_tables(results))
-    with options.working(out, jobs, scheduler) as workers:
-        results = run(Settings(**options.given(settings)), workers=workers, out=out)
-    options.finish(results, out, terminal.summary(results))
+        return repeated(sweep, asked, workers)
+
+    text = terminal.summary if sweep is None else search_text.sweep_tables
+    options.conduct(work, text, out, jobs, scheduler)

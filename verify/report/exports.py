@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from verify.base.folder import Folder
 from verify.base.storage import write_text
 from verify.results.records import Results
 
@@ -31,18 +32,22 @@ def _cell(value: object) -> object:
     return f"'{value}" if risky else value
 
 
-def write_figures(figures: Mapping[str, str], folder: Path) -> None:
+def write_figures(figures: Mapping[str, str], folder: Folder) -> None:
     """Write SVG files by name, and remove those of earlier reports.
 
     Each ends with a digest of its name and content, so a file that the user made, renamed or edited is kept.
     """
-    for path in folder.glob("*.svg"):
+    for path in (folder.root / "figures").glob("*.svg"):
         if path.name not in figures and _is_ours(path):
             path.unlink(missing_ok=True)
     for name, svg in figures.items():
-        sealed = _sealed(name, svg)
-        if _read(folder / name) != sealed:
-            write_text(folder / name, sealed, durable=False)
+        path, sealed = folder.root / "figures" / name, _sealed(name, svg)
+        if _read(path) == sealed:
+            continue
+        folder.make_parent(f"figures/{name}")
+        if not _is_ours(path):
+            folder.set_aside(f"figures/{name}")
+        write_text(path, sealed, durable=False)
 
 
 def _sealed(name: str, svg: str) -> str:
@@ -56,6 +61,6 @@ def _is_ours(path: Path) -> bool:
 
 def _read(path: Path) -> str:
     with suppress(OSError, ValueError):
-        if path.is_file():
+        if path.is_file() and not path.is_symlink():
             return path.read_bytes().decode()
     return ""
