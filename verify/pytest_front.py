@@ -197,7 +197,7 @@ def _campaign(item: _Item, request: Request, watch: Callable[[Status], None] | N
         else:
             results.gate = gate.judge(results, item.config.stash[_SELECTED], "algorithm" in given)
     except InputError as error:
-        results = results or Results()
+        results = Results() if results is None else results
         results.gate = compare.verdict(name, [compare.error(str(error))])
     assert results.gate is not None
     if request.out is not None:

@@ -174,6 +174,7 @@ points_regret = step(
         ("Lemma 21(b)", points_bound),
         ("Azuma's inequality", points_bound + deviation),
     ],
+    noise_steps=["the martingale"],
     wrong=Wrong("data that are a set", algorithm=forgetful),
 )
 

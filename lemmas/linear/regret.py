@@ -96,6 +96,7 @@ regret_bound = result(
         ("Cauchy-Schwarz", 2 * top_beta * sum_stages(sqrt(n * total))),
         ("elliptical potential", main_term),
     ],
+    noise_steps=["martingale: the visited bonuses"],
     wrong=without_events,
     note="The text writes R_K for its expectation, in which the martingale vanishes and delta K H is added.",
 )

@@ -85,6 +85,7 @@ refined_regret = on_runs(
         ("e for every weight", e * total(cost)),
         ("counting", bound),
     ],
+    noise_steps=["the martingale"],
     wrong=Wrong(
         "no logarithmic term, and a 200th of the other", statement=regret - martingale <= e * bonuses / 200
     ),

@@ -125,6 +125,7 @@ ucbvi_regret = on_runs(
         ("the bonus, raised to that radius", total((2 + 2 * sqrt(2)) * H * sqrt(S * L / (N + 1)))),
         ("counting", bound),
     ],
+    noise_steps=["the martingale"],
     note="The events fail with probability at most delta, which adds delta K H to the mean regret.",
     wrong=Wrong(
         "without L, and a hundredth of the constant", statement=regret - martingale <= bound / sqrt(L) / 100

@@ -44,6 +44,25 @@ def test_a_value_outside_the_assumptions_is_evaluated_and_refutes_nothing():
     assert results.exit_status == 0
 
 
+@pytest.mark.parametrize(("bound", "verdict", "status"), [("0", "violated", 1), ("H * (H - 1)", "held", 0)])
+def test_the_verdict_is_that_of_the_instances_inside_the_assumptions(tmp_path, bound, verdict, status):
+    """The suite has instances with H = 1, and only they break the second statement."""
+    tmp_path.joinpath("draft.py").write_text(
+        "from verify import Lemma, Runs\nfrom verify.quantities import H, V_star\n"
+        f"x = Lemma('x', V_star <= {bound}, over=Runs('ucbvi'), assumes=[H >= 2])"
+    )
+    results = swept("delta=0.1,0.2", tmp_path / "draft.py", episodes=20, runs=1)
+    assert [(row.verdict, row.outside) for row in results.sweep.rows] == [(verdict, "")] * 2
+    assert results.exit_status == status
+
+
+def test_a_named_lemma_is_untested_unless_each_value_inside_tested_it():
+    assert swept("ridge=0.01,0.1", "elliptical-potential", episodes=20, runs=1).exit_status == 3
+    results = swept("bonus_scale=1,100", "optimism", mdp="gamble:H=2", episodes=600, runs=100)
+    assert [row.verdict for row in results.sweep.rows] == ["held", "vacuous"]
+    assert results.exit_status == 3
+
+
 def test_an_input_is_swept_from_the_command_line(tmp_path):
     words = [
         "run",

@@ -11,11 +11,11 @@ _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
 
 
 def relative(path: str | Path, start: str | Path = os.curdir) -> str:
-    """The way from `start` to `path`. There is none to another drive, so such a path is given in full."""
+    """The way from `start` to `path`. There is none to another drive, so such a path stays as it is."""
     try:
         return os.path.relpath(path, start)
     except ValueError:
-        return os.path.abspath(path)
+        return str(path)
 
 
 def command_line(words: Iterable[str], platform: str = sys.platform) -> str:

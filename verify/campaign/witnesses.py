@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from verify.base.errors import InputError
+from verify.base.shell import relative
 from verify.base.storage import Record, read_record, write_text
 from verify.campaign.cases import Case
 from verify.campaign.describe import describe
@@ -70,7 +70,7 @@ class Witness(Record):
     def store(self, out: Path) -> Path:
         """Its name depends on the lemma, its file and its statement, so it replaces no other's witness."""
         folder = out / "witnesses"
-        stored = self.model_copy(update={"file": self.file and os.path.relpath(self.file, folder.resolve())})
+        stored = self.model_copy(update={"file": self.file and relative(self.file, folder.resolve())})
         about = [stored.model_dump(include={"lemma", "file", "statement", "dropped", "set"})]
         digest = hashlib.sha256(json.dumps([about, self.run and self.run.algorithm]).encode()).hexdigest()
         path = folder / f"{_stem(self.lemma)}-{digest[:8]}-{self.kind}.json"

@@ -89,6 +89,7 @@ class Lemma:
     wrong: Wrong | None = None
     repaired_by: Lemma | None = None  # makes it an erratum
     waterfall: Sequence[tuple[str, Term]] = ()  # labelled totals from the regret up to the bound
+    noise_steps: Sequence[str] = ()  # the labels of those that add or drop a martingale
     constant: float | None = None  # the factor in front of the right side, where it is not written first
     headline: bool = False
     required: bool = False  # it must be tested for any agent, as optimism must
@@ -119,6 +120,10 @@ class Lemma:
                 raise InputError(
                     f"{self.id}: `{name}` takes a condition on terms, such as (n >= 1) & (x < 2)."
                 )
+        if unknown := [x for x in self.noise_steps if x not in dict(self.waterfall)]:
+            raise InputError(
+                f"{self.id}: `noise_steps` lists labels of `waterfall`, and {unknown[0]!r} is none."
+            )
         if self.role not in ("guarantee", "step"):
             raise InputError(f"{self.id}: `role` is 'guarantee' or 'step'.")
 

@@ -189,7 +189,7 @@ class _Engine:
         for id, seen in self.hunted.items():
             if not any(s.outcome.first_violation < s.outcome.events_until for s in found[id]):
                 found[id].append(seen)
-        return found
+        return defaultdict(list, {id: _inside(observed) for id, observed in found.items()})
 
     def _trials(self) -> dict[str, Trial]:
         observed = self._observed()
@@ -202,6 +202,9 @@ class _Engine:
         lemmas = [
             self._result(entry, observed[entry.id], trials.get(entry.id)) for entry in self.campaign.entries
         ]
+        if all(lemma.verdict == "skipped" for lemma in lemmas):  # to check nothing is no success
+            for lemma in lemmas:
+                lemma.required = True
         shown = {s.instance for x in lemmas for s in (x.tightest, x.violation and x.violation.first) if s}
         return Results(
             complete=not stopped,
@@ -223,7 +226,9 @@ class _Engine:
         as_shipped = subject is None or (subject.built_in and subject.fast and not subject.settings)
         by_default = as_shipped and not (settings.mdp or settings.episodes or settings.runs)
         excused = settings.profile == "quick" and bool(entry.lemma.waterfall)  # a regret theorem
-        result.required = entry.named or entry.lemma.required or (by_default and not excused)
+        expected = entry.lemma.required or (by_default and not excused)
+        result.required = entry.named or (expected and result.verdict != "skipped")
+        result.outside = next((seen.outcome.outside for seen in observed if seen.outcome.outside), "")
         if result.violation and entry.id in self.shrunk:
             result.violation.smallest = earliest(entry, [self.shrunk[entry.id]])[1]
         if entry.id in self.examined:
@@ -238,6 +243,12 @@ class _Engine:
             if not (case.stop_after or case.pinned) and np.isfinite(played.regret[-1]):
                 groups[case.group].append((case, played))
         return [_regret(members) for members in groups.values()]
+
+
+def _inside(observed: list[Observed]) -> list[Observed]:
+    """A sweep also evaluates a lemma outside its assumptions. That counts only where nothing is inside."""
+    kept = [seen for seen in observed if not seen.outcome.outside]
+    return kept if any(not seen.outcome.skipped for seen in kept) else observed
 
 
 def _regret(members: Sequence[tuple[Case, Played]]) -> Regret:

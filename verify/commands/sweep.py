@@ -20,7 +20,6 @@ from verify.loading.subject import Subject
 from verify.results.records import LemmaResult, Results, Settings, Sweep, SweepRow
 from verify.search import domains
 
-_OUTSIDE = "outside its assumptions: "
 _USUAL = {"ridge": "lin-ucbvi", "beta": "lin-ucbvi", "d": "lin-ucbvi"}  # where nothing names an algorithm
 _RANK = ("violated", "held", "proved", "inconclusive", "vacuous", "skipped")
 
@@ -148,21 +147,24 @@ def _merged(name: str, found: Sequence[tuple[float, Results]], settings: Setting
 
 
 def _most_telling(results: Sequence[LemmaResult]) -> LemmaResult:
-    """A violation outside a lemma's assumptions does not refute it."""
-    if inside := [x for x in results if not x.reason.startswith(_OUTSIDE)]:
-        return min(inside, key=lambda x: _RANK.index(x.verdict))
-    return results[0].model_copy(update={"verdict": "skipped"})
+    """A violation, or else a value at which it went untested. Outside its assumptions neither counts."""
+    if inside := [x for x in results if not x.outside]:
+        return min(inside, key=lambda x: (x.verdict != "violated", not x.untested, _RANK.index(x.verdict)))
+    reason = f"every value is outside its assumptions: {results[0].outside}"
+    return results[0].model_copy(update={"verdict": "skipped", "reason": reason})
 
 
 def _row(value: float, lemma: LemmaResult, results: Results) -> SweepRow:
     totals = [total for regret in results.regrets for total in regret.totals]
+    planned = [group for group in lemma.groups if not group.fresh]
+    runs = sum(group.runs for group in planned)
     return SweepRow(
         value=value,
         lemma=lemma.id,
         verdict=lemma.verdict,
-        failure_rate=lemma.failed_runs / lemma.runs if lemma.runs else None,
+        failure_rate=sum(group.failed_runs for group in planned) / runs if runs else None,
         live_share=lemma.live_share,
         max_ratio=lemma.max_ratio,
         regret=float(np.mean(totals)) if totals else None,
-        outside=lemma.reason.removeprefix(_OUTSIDE) if lemma.reason.startswith(_OUTSIDE) else "",
+        outside=lemma.outside,
     )

@@ -21,7 +21,7 @@ def _one(lemma: LemmaResult, found: SearchResult) -> str:
             (f"by {growth.size}", "  ".join(f"{x:g}: {terminal.number(ratio)}" for x, ratio in cells))
         )
     rows.append(("tried", f"{found.evaluations:,} instances"))
-    head = terminal.explain(lemma).replace(" is held.", " survived the search.", 1)
+    head = terminal.explain(lemma, held="survived the search")
     return "\n".join([head, *(f"  {name + ':':<12} {value}" for name, value in rows if value)])
 
 
@@ -42,6 +42,7 @@ def sweep_tables(results: Results) -> str:
     hidden = [x.id for x in results.lemmas if x.failed and x not in shown]
     if hidden:
         tables.append(f"Also violated at some value: {', '.join(hidden)}. The report has every lemma.")
+    tables += [terminal.explain(x) for x in results.lemmas if x.untested]
     return "\n\n".join([*tables, *results.notes])
 
 

@@ -100,10 +100,13 @@ def failures(results: Results) -> str:
     return "\n\n".join(explain(lemma) for lemma in results.lemmas if lemma.failed or lemma.untested)
 
 
-def explain(lemma: LemmaResult) -> str:
-    """One lemma's verdict, with all that is needed to see it again."""
-    verdict = f"an erratum, but it is {lemma.verdict}" if lemma.erratum and lemma.failed else lemma.verdict
-    lines = [f"{lemma.id}{f' ({lemma.source})' * bool(lemma.source)} is {verdict}."]
+def explain(lemma: LemmaResult, held: str = "is held") -> str:
+    """One lemma's verdict, with all that is needed to see it again. `held` words that verdict."""
+    verdict = held if lemma.verdict == "held" else f"is {lemma.verdict}"
+    if lemma.erratum and lemma.failed:
+        verdict = f"is an erratum, but it {verdict}"
+    name = f"{lemma.id} ({lemma.source})" if lemma.source else lemma.id
+    lines = [f"{name} {verdict}."]
     rows = [("claim", lemma.title), *(("statement", form) for form in lemma.text), ("why", lemma.reason)]
     if lemma.verdict == "violated" and (found := lemma.violation):
         rows += _sighting("first", found.first, lemma)

@@ -8,6 +8,7 @@ from verify.base.storage import Record, read_record
 FORMAT = 1
 
 Verdict: TypeAlias = Literal["held", "proved", "violated", "vacuous", "inconclusive", "skipped"]
+DECIDED = ("held", "proved", "violated")  # with any other verdict, the lemma was not put to the test
 Kind: TypeAlias = Literal["sure", "identity", "event", "probability", "expectation", "symbolic"]
 Role: TypeAlias = Literal["guarantee", "step"]
 
@@ -59,6 +60,7 @@ class Group(Totals):
     algorithm: str | None = None
     episodes: int | None = None
     apart: bool = False  # a degenerate size or a synthetic sequence: it can refute, but not earn `held`
+    fresh: bool = False  # further runs on an instance that was chosen because it failed
     runs: int = 0
     failed_runs: int = 0
     mean_slacks: list[float | None] = []  # one for each run in order, so that two campaigns pair up
@@ -93,7 +95,13 @@ class Probability(Record):
 
     claimed: float  # the failure probability that the statement allows
     tested: float  # the one tested against: smaller where a smaller one is proved
-    upper_bound: float  # 95% Clopper-Pearson bound on the failure rate, over all runs
+    where: str = ""  # the instance that the next three figures are about
+    failures: int = 0
+    runs: int = 0  # whole runs, or trials
+    upper_bound: float  # 95% Clopper-Pearson bound on the failure rate
+    visible_rate: float = (
+        1.0  # a failure rate that would have shown, with 95% confidence, wherever it was live
+    )
     p_value: float  # the smallest that any test gave
     level: float  # what it had to undercut
     note: str = ""
@@ -136,7 +144,7 @@ class LemmaResult(Totals):
     kind: Kind = "sure"
     topic: str = ""  # the folder of its file: "tabular", "linear", ...
     headline: bool = False  # one of the seven
-    required: bool = False  # the run ends with status 3 when it is vacuous or inconclusive
+    required: bool = False  # the run ends with status 3 when it is vacuous, inconclusive or skipped
     latex: list[str] = []  # the statement, a formula for each relation or chain
     text: list[str] = []
     definitions: list[str] = []  # LaTeX for the names that the statement uses, such as L
@@ -176,7 +184,7 @@ class LemmaResult(Totals):
     @property
     def untested(self) -> bool:
         """Whether it had to be tested and could not have failed."""
-        return self.required and self.verdict in ("vacuous", "inconclusive")
+        return self.required and self.verdict not in DECIDED
 
     @property
     def live_share(self) -> float | None:
@@ -271,6 +279,7 @@ class Growth(Record):
 class SearchResult(Record):
     lemma: str
     evaluations: int
+    cut_short: bool = False  # by --seconds
     best_ratio: float | None = None
     best_constant: float | None = None
     tightest: str = ""  # the instance, in words
@@ -331,3 +340,7 @@ class Results(Record):
     @property
     def ok(self) -> bool:
         return self.exit_status == 0
+
+    def __bool__(self) -> bool:
+        """So that `assert verify.run(...)` fails where the command would."""
+        return self.ok
