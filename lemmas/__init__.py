@@ -1,1 +1,3 @@
 """The catalogue: one result with its proof steps to a file, in folders by topic."""
+
+CONTENTS = ("bandit", "tabular", "linear", "golf", "linear_values")

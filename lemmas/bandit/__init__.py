@@ -3,3 +3,5 @@
 from verify import Runs
 
 ucb_runs = Runs("ucb")
+
+CONTENTS = ("algorithm", "concentration", "optimism", "regret")

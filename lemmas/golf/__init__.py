@@ -3,3 +3,16 @@
 from verify import Runs
 
 golf_runs = Runs("golf")
+
+CONTENTS = (
+    "algorithm",
+    "containment",
+    "squared_error",
+    "tails",
+    "decomposition",
+    "conversion",
+    "separation",
+    "eluder_regret",
+    "potential",
+    "coverability_regret",
+)

@@ -3,3 +3,5 @@
 from verify import Runs
 
 lin_runs = Runs("lin-ucbvi")
+
+CONTENTS = ("algorithm", "model", "confidence", "tails", "optimism", "episode", "potential", "regret")

@@ -3,3 +3,5 @@
 from verify import Runs
 
 rounds = Runs("optimistic-linear")
+
+CONTENTS = ("algorithm", "bellman", "concentration", "decomposition", "independence", "pac")

@@ -4,3 +4,20 @@ from verify import Runs
 
 ucbvi_runs = Runs("ucbvi")
 optimistic_runs = [ucbvi_runs, Runs("optimistic")]
+
+CONTENTS = (
+    "algorithm",
+    "chain",
+    "l1_concentration",
+    "value_concentration",
+    "setup",
+    "optimism",
+    "decomposition",
+    "counting",
+    "regret",
+    "bernstein",
+    "gap_recursion",
+    "refined_regret",
+    "lower_bound",
+    "online_to_batch",
+)

@@ -1,21 +1,20 @@
-"""Finds lemmas: those that ship with the package, and those in users' files."""
+"""Finds lemmas: those that ship with the package, and those in users' files and folders."""
 
-import pkgutil
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from verify.base.errors import InputError, nearest
 from verify.claims.lemma import Lemma, in_proof_order
 from verify.claims.origin import stated_in
+from verify.loading import modules, scan
 from verify.loading.sources import Source
 
 _PACKAGE = "verify.lemmas"
-TOPICS = ("bandit", "tabular", "linear", "golf", "linear_values")  # in the order of the texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ class Entry:
     @property
     def address(self) -> str:
         """What `verify run` takes to select it."""
-        return self.id if self.file is None else self.file.name
+        return self.id if self.file is None else f"{self.file.name}::{self.id}"
 
     def __reduce__(self) -> tuple[object, ...]:
         if self.file is None and not self.listed:
@@ -53,9 +52,8 @@ def _by_id(lemmas: Iterable[Lemma]) -> dict[str, Lemma]:
     found: dict[str, Lemma] = {}
     for lemma in lemmas:
         if (other := found.setdefault(lemma.id, lemma)) is not lemma:
-            raise InputError(
-                f"two lemmas have the id '{lemma.id}', in {other.origin} and {lemma.origin}. Rename one."
-            )
+            files = " and ".join(dict.fromkeys(str(x.origin) for x in (other, lemma)))
+            raise InputError(f"two lemmas have the id '{lemma.id}', in {files}. Rename one.")
     return found
 
 
@@ -70,21 +68,39 @@ def topic(lemma: Lemma) -> str:
 @cache
 def catalogue() -> dict[str, Lemma]:
     """All that ship with the package, in the order of the proofs."""
+    return _by_id(in_package(_PACKAGE))
 
-    @cache
-    def number(lemma: Lemma) -> list[int]:
-        """Of its source or, for a theorem that is stated before its lemmas, of the last of them."""
-        own = [int(n) for n in re.findall(r"\d+", lemma.source.partition(",")[2])]
-        return max([own, *(number(x) for x in (*lemma.given, *lemma.rests_on) if topic(x) == topic(lemma))])
 
-    def place(lemma: Lemma) -> tuple[int, bool, list[int]]:
-        rank = TOPICS.index(topic(lemma)) if topic(lemma) in TOPICS else len(TOPICS)
-        return rank, lemma.erratum, number(lemma) if re.search(r", .*\d", lemma.source) else [99]
+def in_package(name: str) -> list[Lemma]:
+    """The lemmas of an installed package, in the order of the proofs."""
+    top = Path(import_module(name).__path__[0])
 
-    modules = pkgutil.walk_packages([str(folder())], f"{_PACKAGE}.")
-    names = [found.name for found in modules if ".family" not in found.name]
-    lemmas = [lemma for name in names for lemma in stated_in(import_module(name))]
-    return _by_id(in_proof_order(sorted(lemmas, key=place)))
+    def load(file: Path) -> ModuleType:
+        parts = file.relative_to(top).with_suffix("").parts
+        return import_module(".".join([name, *parts]).removesuffix(".__init__"))
+
+    return _as_written(top, list(scan.python_files(top)), load)
+
+
+def _as_written(top: Path, files: Sequence[Path], load: Callable[[Path], ModuleType]) -> list[Lemma]:
+    """The lemmas of the files beneath `top`, each after what it rests on, and a folder's errata at its end.
+
+    A package may list its files and folders in reading order, as CONTENTS. The others follow by name.
+    """
+    members: dict[str, list[Path]] = {}
+    for file in files:
+        members.setdefault(file.relative_to(top).parts[0], []).append(file)
+    contents = getattr(load(top / modules.INIT), "CONTENTS", ()) if modules.INIT in members else ()
+    rank = {name: position for position, name in enumerate(contents)}
+    own: list[Lemma] = []
+    errata: list[Lemma] = []
+    for name in sorted(members, key=lambda name: rank.get(name.removesuffix(".py"), len(rank))):
+        if members[name] == [top / name]:
+            for lemma in stated_in(load(top / name)):
+                (errata if lemma.erratum else own).append(lemma)
+        else:
+            own += _as_written(top / name, members[name], load)
+    return in_proof_order(own + errata)
 
 
 def select(patterns: Sequence[str | Lemma]) -> list[Entry]:
@@ -105,25 +121,86 @@ def arranged(entries: Sequence[Entry]) -> list[Entry]:
 def _matches(pattern: str | Lemma) -> list[Entry]:
     if isinstance(pattern, Lemma):
         return [Entry(pattern, named=True)]
-    if pattern.endswith(".py"):
-        return in_file(pattern)
     if ids := [id for id in catalogue() if fnmatchcase(id, pattern)]:
         return [Entry(catalogue()[id], named=True) for id in ids]
+    name, colons, wanted = pattern.partition("::")
+    if name and Path(name).expanduser().is_dir():
+        entries = in_folder(name)
+    elif name.endswith(".py"):
+        entries = in_file(name)
+    else:
+        raise InputError(
+            f"no lemma matches '{pattern}'.{nearest(pattern, catalogue())} "
+            "`verify list` shows all ids. For your own lemmas, name a folder or a file that ends in .py."
+        )
+    if chosen := [entry for entry in entries if not colons or fnmatchcase(entry.id, wanted)]:
+        return chosen
+    ids = [entry.id for entry in entries]
     raise InputError(
-        f"no lemma matches '{pattern}'.{nearest(pattern, catalogue())} "
-        "`verify list` shows all ids, and a file's name ends in .py."
+        f"{name} has no lemma '{wanted}'.{nearest(wanted, ids) or ' It has ' + ', '.join(ids) + '.'}"
     )
 
 
 def in_file(name: str) -> list[Entry]:
-    if Path(name).resolve().is_relative_to(folder().resolve()):
-        path = Path(name).resolve()
-        entries = [
-            Entry(x, named=True) for x in catalogue().values() if x.origin and x.origin.resolve() == path
-        ]
-        if entries:
-            return entries
-    source = Source.read(name)
-    if entries := [Entry(lemma, source, named=True) for lemma in _by_id(stated_in(source.module())).values()]:
+    if entries := stated_by(name):
         return entries
     raise InputError(f'{name} states no lemma. State one as in: bound = Lemma("my-bound", a <= b).')
+
+
+def stated_by(name: str) -> list[Entry]:
+    """The lemmas that a file states, if any."""
+    if (listed := _from_catalogue(name)) is not None:
+        return listed
+    source = Source.read(name)
+    return [Entry(lemma, source, named=True) for lemma in _by_id(stated_in(source.module())).values()]
+
+
+def in_folder(name: str) -> list[Entry]:
+    """The lemmas of a folder, at any depth. Files that cannot state one are not run."""
+    entries = _from_catalogue(name)
+    if entries is None:
+        try:
+            entries = _in_users_folder(name)
+        except OSError as error:
+            raise InputError(f"{error.filename}: cannot read this: {error.strerror}.") from None
+    if not entries:
+        raise InputError(f'no file in {name} states a lemma. State one as in: Lemma("my-bound", a <= b).')
+    return entries
+
+
+def _in_users_folder(name: str) -> list[Entry]:
+    top, sources = Path(name).expanduser().resolve(), {}
+
+    def load(file: Path) -> ModuleType:
+        if file not in sources:
+            sources[file] = Source.read(Path(name, file.relative_to(top)).as_posix())
+        return sources[file].module()
+
+    modules.notice_edits()
+    files = list(scan.python_files(top))
+    for file in filter(scan.may_state_lemmas, files):
+        load(file)
+    loaded = {*(source.path for source in sources.values()), *modules.loaded_under(top)}
+    lemmas = _as_written(top, [file for file in files if file.resolve() in loaded], load)
+    by_origin = {source.path: source for source in sources.values()}
+    return [Entry(x, by_origin[Path(str(x.origin))], named=True) for x in _by_id(lemmas).values()]
+
+
+def _from_catalogue(name: str) -> list[Entry] | None:
+    """The lemmas beneath a path in the catalogue, or in an unedited copy of it such as a clone has."""
+    try:
+        path = Path(name).expanduser().resolve()
+        top = modules.outermost(path if path.is_dir() else path.parent)
+        if not path.exists() or not (top == folder().resolve() or _is_copy(top)):
+            return None
+    except (OSError, ValueError):
+        return None  # reading it as a user's file names the cause
+    place = folder() / path.relative_to(top)
+    return [Entry(x, named=True) for x in catalogue().values() if x.origin and x.origin.is_relative_to(place)]
+
+
+def _is_copy(top: Path) -> bool:
+    def texts(root: Path, pattern: str) -> dict[Path, bytes]:
+        return {file.relative_to(root): file.read_bytes() for file in root.glob(pattern)}
+
+    return all(texts(top, pattern) == texts(folder(), pattern) for pattern in (modules.INIT, "**/*.py"))

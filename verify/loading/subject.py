@@ -2,8 +2,10 @@
 
 import inspect
 import math
+import os
 import re
 import sys
+from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -15,14 +17,18 @@ from verify.base.errors import InputError, nearest
 from verify.episodic.agent import FAMILIES, Task
 from verify.episodic.episodes import is_compiled
 from verify.episodic.plain import call
+from verify.loading import modules
 from verify.loading.families import BUILT_INS, suite
-from verify.loading.sources import Source
+from verify.loading.sources import Source, shortest
 
 _ADAPTERS = {
     "rlberry:ucbvi": "verify.lemmas.tabular.family.rlberry:UCBVI",
     "rlberry:lsvi-ucb": "verify.lemmas.tabular.family.rlberry:LSVIUCB",
 }
-_SPEC = re.compile(r"(?P<base>.*?)(?:[:,](?P<settings>\w+=[^:/\\]*))?", re.DOTALL)
+# A file's path may hold `,lr=1`, and a setting may hold a path.
+_SPEC = re.compile(
+    r"(?P<base>[^:]*(?::[/\\][^:]*)?\.py:[\w.]+(?=$|[:,])|.*?)(?:[:,]\s*(?P<settings>\w+\s*=.*))?", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class Subject:
 
     def create(self, task: Task) -> Any:
         own = {name: x for name, x in self.settings.items() if name not in suite(self.family).settings}
+        if isinstance(self.home, Source) and (folder := self.home.working_folder()):
+            os.chdir(folder)  # until the run ends
         return call(f"{self.agent.__name__}(task)", self.agent, task, **own)
 
     def _validated(self) -> Self:
@@ -106,8 +114,8 @@ class Subject:
                 raise InputError(f"{self.base}: the class has no method `{method}`. An agent needs one.")
         if not (isinstance(most := getattr(agent, "max_episodes", 1), int | float) and 1 <= most < math.inf):
             raise InputError(f"{self.base}: `max_episodes` is {most!r}. Give a whole number from 1 up.")
-        parameters = list(inspect.signature(agent).parameters.values())[1:]
-        known = {p.name: p.default for p in parameters} | dict(suite(family).settings)
+        parameters = list(inspect.signature(agent).parameters.values())
+        known = _defaults(agent) | dict(suite(family).settings)
         for name, value in self.settings.items():
             if name not in known and not any(p.kind is p.VAR_KEYWORD for p in parameters):
                 raise InputError(
@@ -116,6 +124,18 @@ class Subject:
                 )
             _check_setting(self.base, name, value, known.get(name))
         return self
+
+
+def _defaults(agent: type) -> dict[str, Any]:
+    """The settings of a class, with those that its `**options` hand on to the classes that it extends."""
+    found: dict[str, Any] = {}
+    for kind in (x for x in agent.__mro__[:-1] if x is agent or "__init__" in vars(x)):
+        parameters = list(inspect.signature(kind).parameters.values())
+        named = [p for p in parameters[1:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        found = {p.name: p.default for p in named} | found
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            break
+    return found
 
 
 class _Pickled:
@@ -142,12 +162,11 @@ def _unpickled(code: bytes) -> _Pickled:
 
 
 def _name_of(kind: type) -> str:
+    """A class that is not installed goes by its file, which any shell can find."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    if file is None or not Path(file).is_relative_to(Path.cwd()) or "site-packages" in file:
+    if file is None or "site-packages" in file or kind.__module__.startswith("verify."):
         return f"{kind.__module__}:{kind.__qualname__}"
-    if kind.__module__.startswith("verify."):
-        return f"{kind.__module__}:{kind.__qualname__}"
-    return f"{Path(file).relative_to(Path.cwd()).as_posix()}:{kind.__qualname__}"
+    return f"{shortest(Path(file).resolve())}:{kind.__qualname__}"
 
 
 def _find(base: str) -> type | Source:
@@ -162,9 +181,22 @@ def _find(base: str) -> type | Source:
         )
     if home.endswith(".py"):
         return Source.read(home)
-    if "" not in sys.path and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # as `python -m` would find it
-    return _attribute(call(f"importing {home}", import_module, home), spec)
+    if file := _working_copy(home):
+        return Source.read(shortest(file), root=Path.cwd())
+    with chdir(Path.cwd()):
+        return _attribute(call(f"importing {home}", import_module, home), spec)
+
+
+def _working_copy(dotted: str) -> Path | None:
+    """The file of a module in the current folder, which comes before an installed one as with `python -m`."""
+    first, *rest = dotted.split(".")
+    if not first or (place := modules.local(first, Path.cwd() / "__main__.py")) is None:
+        return None
+    for part in rest:
+        if (inner := modules.member(place, part)) is None:
+            raise InputError(f"{dotted}: {shortest(place)} has no module '{part}'. Check the name.")
+        place = inner
+    return modules.file_of(place)
 
 
 def _attribute(module: Any, spec: str) -> type:
@@ -194,6 +226,8 @@ def parse_value(text: str) -> Any:
             return kind(text)
         except ValueError:
             continue
+    if text == "None":  # `bonus=none` is a word, as `bonus=hoeffding` is
+        return None
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
@@ -205,5 +239,5 @@ def _check_setting(base: str, name: str, value: Any, default: Any) -> None:
             raise InputError(f"{base}: {name}={value} is not allowed. Give a positive number{choices}.")
     elif type(default) is float and not (type(value) in (int, float) and math.isfinite(value)):
         raise InputError(f"{base}: {name}={value} is not allowed. Give a finite number.")
-    elif name == "bonus_scale" and value < 0:
+    elif name == "bonus_scale" and type(value) in (int, float) and value < 0:
         raise InputError(f"{base}: bonus_scale={value} is not allowed. Give 0 or a positive number.")
