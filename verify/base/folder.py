@@ -4,12 +4,12 @@ import hashlib
 import itertools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from verify.base.ending import tell
+from verify.base.ending import sheltered, tell
 from verify.base.errors import InputError
 from verify.base.storage import Record, ensure_writable, read_record, write_text
 
@@ -36,20 +36,24 @@ class Folder:
 
     def own(self, name: str) -> Written | None:
         """What the ledger says of a file, if it is still as it was written."""
-        path, written = self.root / name, self.files.get(name)
-        try:
-            if written and path.is_file() and not path.is_symlink():
-                return written if _digest(path.read_bytes()) == written.digest else None
-        except OSError:
-            pass
+        written = self.files.get(name)
+        return written if written and written.digest == self._present(name) else None
+
+    def _present(self, name: str) -> str | None:
+        """The digest of a plain file."""
+        path = self.root / name
+        with suppress(OSError):
+            if path.is_file() and not path.is_symlink():
+                return _digest(path.read_bytes())
         return None
 
     def write(self, name: str, text: str, *, seconds: float = 0.0, complete: bool = True) -> Path:
         self.make_parent(name)
-        if self.own(name) is None:
+        digest = _digest(text.encode())
+        if self.own(name) is None and self._present(name) != digest:
             self.set_aside(name)
         write_text(self.root / name, text)
-        self.files[name] = Written(digest=_digest(text.encode()), seconds=seconds, complete=complete)
+        self.files[name] = Written(digest=digest, seconds=seconds, complete=complete)
         return self.root / name
 
     def remove(self, name: str) -> None:
@@ -90,7 +94,7 @@ def opened(root: Path) -> Iterator[Folder]:
     ensure_writable(root)
     folder = Folder(root, {})
     try:
-        with FileLock(root / _LOCK):
+        with FileLock(root / _LOCK), sheltered(postpone=True):
             before = _ledger(root)
             folder.files |= before
             try:

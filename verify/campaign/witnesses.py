@@ -12,8 +12,9 @@ import numpy as np
 from pydantic import Field
 
 from verify.base.errors import InputError
+from verify.base.folder import opened
 from verify.base.shell import relative
-from verify.base.storage import Record, read_record, write_text
+from verify.base.storage import Record, read_record
 from verify.campaign.cases import Case
 from verify.campaign.describe import describe
 from verify.campaign.play import instance_of
@@ -73,9 +74,9 @@ class Witness(Record):
         stored = self.model_copy(update={"file": self.file and relative(self.file, folder.resolve())})
         about = [stored.model_dump(include={"lemma", "file", "statement", "dropped", "set"})]
         digest = hashlib.sha256(json.dumps([about, self.run and self.run.algorithm]).encode()).hexdigest()
-        path = folder / f"{_stem(self.lemma)}-{digest[:8]}-{self.kind}.json"
-        write_text(path, _readable(json.loads(stored.model_dump_json())) + "\n")
-        return path
+        name = f"witnesses/{_stem(self.lemma)}-{digest[:8]}-{self.kind}.json"
+        with opened(out) as outputs:
+            return outputs.write(name, _readable(json.loads(stored.model_dump_json())) + "\n")
 
     def point(self, domain: Inputs) -> Point | None:
         """Its inputs, if they are an example of `domain` or lie in its ranges."""

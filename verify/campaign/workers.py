@@ -24,7 +24,8 @@ from verify.base.collector import collect_rarely, keep_what_is_loaded
 from verify.base.errors import InputError
 
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
-_IN_FLIGHT = 2000  # jobs that a cluster holds at once
+_IN_FLIGHT = 1000  # jobs that a cluster holds at once
+_PER_CORE = 100  # jobs that are handed out at once, which bounds the results that wait to be taken
 Advance = Callable[[float], None]
 _Finished = Generator[tuple[int, str, Any], None, None]
 
@@ -166,15 +167,17 @@ def _on_cores(count: int, jobs: Sequence[tuple[int, Job]], board: str | None) ->
         initializer=_end_with,
         initargs=(os.getpid(),),
     )
-    finished = parallel(delayed(_do_for)(os.getpid(), position, job, board) for position, job in jobs)
-    try:
-        for result in finished:  # noqa: UP028  # `yield from` would close it outside the filter below
-            yield result
-    except BrokenExecutor as error:
-        raise WorkerLostError("a worker process ended or was killed, perhaps for lack of memory") from error
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it cancels
-            finished.close()
+    for start in range(0, len(jobs), count * _PER_CORE):
+        some = jobs[start : start + count * _PER_CORE]
+        finished = parallel(delayed(_do_for)(os.getpid(), position, job, board) for position, job in some)
+        try:
+            for result in finished:  # noqa: UP028  # `yield from` would close it outside the filter below
+                yield result
+        except BrokenExecutor as error:
+            raise WorkerLostError("a worker process died, perhaps for lack of memory") from error
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it cancels
+                finished.close()
 
 
 def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> _Finished:

@@ -1,31 +1,35 @@
 """Runs a campaign from start to end. Every front calls this."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from verify.base.ending import sheltered
 from verify.base.errors import InputError
+from verify.base.steps import steps
 from verify.campaign import witnesses
 from verify.campaign.cases import Case, merged, plan
+from verify.campaign.journal import Journal
 from verify.campaign.observed import Observed, command
 from verify.campaign.play import Played, play
 from verify.campaign.probability import Trial
 from verify.campaign.provenance import provenance
 from verify.campaign.summary import earliest, summarise
 from verify.campaign.workers import Advance, Job, WorkerLostError, Workers
-from verify.claims.tally import grid
 from verify.episodic.mdp import Instance
 from verify.loading.catalogue import Entry, select
 from verify.loading.subject import Subject
-from verify.results.records import LemmaResult, Regret, Results, Settings
+from verify.report import output
+from verify.results.records import LemmaResult, Results, Settings
 from verify.search import hunt, points
 
 MOST_EPISODES, MOST_RUNS = 2 * 10**9, 100_000  # counts are kept in 32 bits
+Offer = Callable[[Callable[[], Results]], None]
 _SHRUNK = (
     3  # violated lemmas are shrunk in the order of the proof, up to this many; later ones follow from them
 )
@@ -42,15 +46,18 @@ def run(
     explore: bool = True,
     despite_assumptions: bool = False,
     ranges: Mapping[str, tuple[float, float]] | None = None,
+    offer: Offer | None = None,
 ) -> Results:
     """`entries`, `subject` and `instance` stand in for the settings that name them. Witnesses are kept in
     `out`. Without `explore`, Hypothesis neither hunts nor shrinks. `ranges` replace those of inputs, by name.
+    After each run, `offer` gets a way to make the results so far. By default they are stored in `out`.
     """
     validate(settings)
     if subject is None and settings.algorithm is not None:
         subject = Subject.of(settings.algorithm)
     entries = select(settings.select) if entries is None else entries
     engine = _Engine(settings, entries, subject, instance, workers or Workers(), out)
+    engine.offer = offer or (None if out is None else output.draft)
     if despite_assumptions:
         engine.campaign.cases = [replace(case, despite_assumptions=True) for case in engine.campaign.cases]
     if not explore:
@@ -61,13 +68,11 @@ def run(
             engine.further_runs()
         if explore:
             engine.shrink()
-    except KeyboardInterrupt:
-        if not engine.played:
+        return engine.results(out)
+    except (KeyboardInterrupt, WorkerLostError) as error:
+        if not (engine.journal or engine.examined):
             raise  # there is nothing to keep, so earlier results stay
-        return engine.results("it was interrupted")
-    except WorkerLostError as error:
-        return engine.results(str(error))
-    return engine.results()
+        return engine.results(out, str(error) or "it was interrupted")
 
 
 def validate(settings: Settings) -> None:
@@ -111,7 +116,9 @@ class _Engine:
     ):
         self.settings, self.subject, self.workers, self.out = settings, subject, workers, out
         self.campaign = plan(entries, settings, subject, instance or settings.mdp)
-        self.played: list[tuple[Case, Played]] = []
+        self.offer: Offer | None = None
+        self.lock = threading.Lock()  # what was offered may be made in another thread
+        self.journal = Journal()
         self.examined: dict[str, points.Examined] = {}
         self.hunted: dict[str, Observed] = {}
         self.shrunk: dict[str, Observed] = {}
@@ -137,17 +144,19 @@ class _Engine:
         self._run("checking", campaign.cases, others, keep)
 
     def further_runs(self) -> None:
-        self._run("adding runs", merged(case for trial in self._trials().values() for case in trial.top_up()))
-        while cases := [case for trial in self._trials().values() for case in trial.follow_up()]:
+        self._run("adding runs", merged(case for trial in self._trials() for case in trial.top_up()))
+        while cases := [case for trial in self._trials() for case in trial.follow_up()]:
             self._run("confirming failures", cases)
 
     def shrink(self) -> None:
-        observed, trials = self._observed(), self._trials()
         chosen: list[tuple[Entry, Observed]] = []
         for entry in self.campaign.entries:
-            failed = [s for s in observed[entry.id] if s.outcome.failed and s.case and not s.case.pinned]
-            if failed and not entry.lemma.erratum and (entry.id not in trials or trials[entry.id].rejected):
-                chosen.append((entry, earliest(entry, failed)[0]))
+            observed = self._observed(entry.id)
+            failed = [s for s in observed if s.outcome.failed and s.case and not s.case.pinned]
+            if failed and not entry.lemma.erratum:
+                trial = self._trial(entry, observed)
+                if trial is None or trial.rejected:
+                    chosen.append((entry, earliest(entry, failed)[0]))
         chosen = chosen[:_SHRUNK] + [pair for pair in chosen[_SHRUNK:] if pair[0].lemma.headline]
         jobs = [Job(partial(_quietly, partial(hunt.shrink, *pair)), 0.5) for pair in chosen]
         for position, _, smallest in self.workers.run("shrinking", jobs):
@@ -161,64 +170,73 @@ class _Engine:
         others: Sequence[Job] = (),
         keep: Callable[[int, Any], None] | None = None,
     ) -> None:
-        """Results are put in the order of the cases, so that it does not matter who ran them or when."""
-        done: dict[int, Played] = {}
+        first, before = len(self.journal), self.seconds
         busy: dict[str, float] = defaultdict(float)
         jobs = [*(Job(partial(_play, case), _estimate(case)) for case in cases), *others]
-        try:
-            for position, worker, found in self.workers.run(task, jobs):
-                if keep is not None and position >= len(cases):
-                    keep(position - len(cases), found)
-                    continue
-                done[position] = found
-                busy[worker] += found.seconds
-                if found.interrupted:
+        with closing(self.workers.run(task, jobs)) as finished:
+            for position, worker, found in finished:
+                with sheltered(postpone=True), self.lock:
+                    if keep is not None and position >= len(cases):
+                        keep(position - len(cases), found)
+                    elif found.episodes or not found.interrupted:
+                        self.journal.add(first + position, cases[position], found)
+                        busy[worker] += found.seconds
+                        self.seconds = before + max(busy.values())
+                if position < len(cases) and found.interrupted:
                     raise KeyboardInterrupt
-        finally:
-            self.played += [(cases[position], done[position]) for position in sorted(done)]
-            self.seconds += max(busy.values(), default=0.0)
+                if self.offer is not None and (self.journal or self.examined):
+                    self.offer(partial(self.results, None, "the command had not ended when they were stored"))
 
-    def _observed(self) -> dict[str, list[Observed]]:
-        found: dict[str, list[Observed]] = defaultdict(list)
-        for case, played in self.played:
-            for id, outcome in played.outcomes.items():
-                apart = played.degenerate and not case.pinned
-                found[id].append(Observed(outcome, case.label, played.instance, apart, case))
-        for id, examined in self.examined.items():
-            found[id] += examined.observed
-        for id, seen in self.hunted.items():
-            if not any(s.outcome.first_violation < s.outcome.events_until for s in found[id]):
-                found[id].append(seen)
-        return defaultdict(list, {id: _inside(observed) for id, observed in found.items()})
+    def _observed(self, id: str) -> list[Observed]:
+        found = self.journal.observed(id)
+        if id in self.examined:
+            found += self.examined[id].observed
+        if id in self.hunted and not any(s.outcome.first_violation < s.outcome.events_until for s in found):
+            found.append(self.hunted[id])
+        return _inside(found)
 
-    def _trials(self) -> dict[str, Trial]:
-        observed = self._observed()
-        claims = [entry for entry in self.campaign.entries if entry.lemma.fails_at_most is not None]
-        trials = {entry.id: Trial(entry, observed[entry.id], len(claims)) for entry in claims}
-        return {id: trial for id, trial in trials.items() if trial.observed}
+    def _trial(self, entry: Entry, observed: Sequence[Observed]) -> Trial | None:
+        if entry.lemma.fails_at_most is None:
+            return None
+        trial = Trial(entry, observed, len(self._claims))
+        return trial if trial.observed else None
 
-    def results(self, stopped: str = "") -> Results:
-        observed, trials = self._observed(), self._trials()
-        lemmas = [
-            self._result(entry, observed[entry.id], trials.get(entry.id)) for entry in self.campaign.entries
-        ]
+    @property
+    def _claims(self) -> list[Entry]:
+        return [entry for entry in self.campaign.entries if entry.lemma.fails_at_most is not None]
+
+    def _trials(self) -> Iterator[Trial]:
+        """One at a time, since each holds all the runs of its claim."""
+        for entry in self._claims:
+            if trial := self._trial(entry, self._observed(entry.id)):
+                yield trial
+
+    def results(self, out: Path | None, stopped: str = "") -> Results:
+        """Witnesses are stored in `out`. `stopped` says why the results are partial."""
+        with self.lock:
+            return self._results(out, stopped)
+
+    def _results(self, out: Path | None, stopped: str) -> Results:
+        lemmas = [self._result(entry, out) for entry in steps("summing up", self.campaign.entries)]
         if all(lemma.verdict == "skipped" for lemma in lemmas):  # to check nothing is no success
             for lemma in lemmas:
                 lemma.required = True
         shown = {s.instance for x in lemmas for s in (x.tightest, x.violation and x.violation.first) if s}
         return Results(
             complete=not stopped,
-            total_episodes=sum(played.episodes for _, played in self.played),
+            total_episodes=self.journal.episodes,
             check_seconds=self.seconds,
             settings=self.settings,
             provenance=provenance(self.workers.used),
             notes=self.campaign.notes + [f"These results are partial: {stopped}."] * bool(stopped),
             lemmas=lemmas,
-            regrets=self._regrets(),
-            drawings={p.instance: p.drawing for _, p in self.played if p.drawing and p.instance in shown},
+            regrets=self.journal.regrets(),
+            drawings=self.journal.drawings(shown),
         )
 
-    def _result(self, entry: Entry, observed: Sequence[Observed], trial: Trial | None) -> LemmaResult:
+    def _result(self, entry: Entry, out: Path | None) -> LemmaResult:
+        observed = self._observed(entry.id)
+        trial = self._trial(entry, observed)
         result, settings = summarise(entry, observed, trial), self.settings
         result.reason = self.campaign.skipped.get(entry.id, result.reason) if not observed else result.reason
         result.command = command(entry, settings)
@@ -232,37 +250,13 @@ class _Engine:
         if result.violation and entry.id in self.shrunk:
             result.violation.smallest = earliest(entry, [self.shrunk[entry.id]])[1]
         if entry.id in self.examined:
-            self.examined[entry.id].amend(result, self.out)
-        if self.out is not None and result.verdict == "violated" and (not trial or trial.refuted_on_events):
-            witnesses.keep_runs(entry, result, settings.delta, self.out)
+            self.examined[entry.id].amend(result, out)
+        if out is not None and result.verdict == "violated" and (not trial or trial.refuted_on_events):
+            witnesses.keep_runs(entry, result, settings.delta, out)
         return result
-
-    def _regrets(self) -> list[Regret]:
-        groups: dict[Any, list[tuple[Case, Played]]] = defaultdict(list)
-        for case, played in self.played:
-            if not (case.stop_after or case.pinned) and np.isfinite(played.regret[-1]):
-                groups[case.group].append((case, played))
-        return [_regret(members) for members in groups.values()]
 
 
 def _inside(observed: list[Observed]) -> list[Observed]:
     """A sweep also evaluates a lemma outside its assumptions. That counts only where nothing is inside."""
     kept = [seen for seen in observed if not seen.outcome.outside]
     return kept if any(not seen.outcome.skipped for seen in kept) else observed
-
-
-def _regret(members: Sequence[tuple[Case, Played]]) -> Regret:
-    case, first = members[0]
-    bounds = {id: outcome.series[-1] for id, outcome in first.outcomes.items() if outcome.series}
-    return Regret(
-        algorithm=case.subject.name,
-        family=case.subject.family,
-        stationary=case.subject.stationary,
-        label=case.label,
-        episodes=case.episodes,
-        totals=[played.regret[-1] for _, played in members],
-        grid=grid(first.rows).tolist(),
-        mean=np.mean([played.regret for _, played in members], axis=0).tolist(),
-        trivial=first.trivial_regret,
-        bounds={id: series.tolist() for id, series in bounds.items()},
-    )

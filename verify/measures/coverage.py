@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from verify.base.arrays import Bools, Floats, Ints
+from verify.base.steps import steps
 from verify.episodic.mdp import MDP, Instance
 from verify.measures.function_class import Ties, greedy_rules
 from verify.measures.record import Measure, WorkLimit
@@ -96,7 +97,7 @@ def _moves(mdp: MDP, h: int, allowed: Bools) -> tuple[Ints, Ints, Floats]:
 def _forward(mdp: MDP, allowed: Bools, combine: np.ufunc) -> Floats:
     reach = np.zeros((mdp.H, mdp.S))
     reach[0, mdp.start] = 1.0
-    for h in range(mdp.H - 1):
+    for h in steps("bounding the coverability", range(mdp.H - 1)):
         if h == 0 or mdp.rows.stride or (allowed[h] != allowed[h - 1]).any():
             source, target, probability = _moves(mdp, h, allowed)
         combine.at(reach[h + 1], target, reach[h, source] * probability)

@@ -50,7 +50,7 @@ class _Command:
                 started = time.monotonic()
                 with suppress(InputError):
                     draft = results()
-                    with sheltered(postpone=True), opened(self.out) as folder:
+                    with opened(self.out) as folder:
                         self.store(folder, draft)
                 now = time.monotonic()
                 self._due = now + _PATIENCE * (now - started)
@@ -156,7 +156,7 @@ def write(results: Results, out: Path) -> Path:
 
 def _fail_gate(out: Path, baseline: str | None, cause: str) -> None:
     if baseline is not None:
-        with sheltered(postpone=True), opened(out) as folder:
+        with opened(out) as folder:
             _write_gate(folder, compare.verdict(baseline, [compare.error(cause)]), [])
 
 

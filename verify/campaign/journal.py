@@ -1,0 +1,119 @@
+"""The finished runs of a campaign, in memory that grows by only a few numbers for each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.campaign.cases import Case
+from verify.campaign.observed import Observed
+from verify.campaign.play import Played
+from verify.campaign.shelf import Shelf
+from verify.claims import tally
+from verify.claims.check import Outcome
+from verify.results.records import Drawing, Regret
+
+_NO_CURVE, _NO_COUNTS = np.zeros((0, 7)), np.zeros(tally.BINS, dtype=np.int64)
+
+
+class _Line(NamedTuple):
+    number: int
+    outcome: Outcome
+
+
+class Journal:
+    """Runs have numbers, and come back in that order, so it does not matter who played them or when."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, tuple[Case, Played]] = {}  # without their outcomes and drawings
+        self._first: dict[Hashable, tuple[int, dict[str, list[float]]]] = {}  # of a group, with its bounds
+        self._outcomes = Shelf[_Line](self._thin)
+        self._drawings = Shelf[tuple[str, Drawing]]()
+        self._drawn: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    @property
+    def episodes(self) -> int:
+        return sum(played.episodes for _, played in self._runs.values())
+
+    def add(self, number: int, case: Case, played: Played) -> None:
+        self._runs[number] = case, replace(played, outcomes={}, drawing=None)
+        if _has_regret(case, played) and number <= self._first.get(case.group, (number,))[0]:
+            bounds = {id: x.series[-1].tolist() for id, x in played.outcomes.items() if x.series}
+            self._first[case.group] = number, bounds
+        if played.drawing is not None and played.instance not in self._drawn:
+            self._drawn.add(played.instance)
+            self._drawings.add(None, (played.instance, played.drawing))
+        for id, outcome in played.outcomes.items():
+            self._outcomes.add(id, _Line(number, outcome))
+
+    def observed(self, id: str) -> list[Observed]:
+        """What the runs showed of one lemma. To keep this for all lemmas at once may take much memory."""
+        return [self._seen(line) for line in sorted(self._outcomes.items(id), key=lambda line: line.number)]
+
+    def drawings(self, instances: Collection[str]) -> dict[str, Drawing]:
+        found = {name: drawing for name, drawing in self._drawings.items(None) if name in instances}
+        return dict(sorted(found.items()))
+
+    def regrets(self) -> list[Regret]:
+        groups: dict[Hashable, list[tuple[Case, Played]]] = defaultdict(list)
+        for _, (case, played) in sorted(self._runs.items()):
+            if _has_regret(case, played):
+                groups[case.group].append((case, played))
+        return [_regret(members, self._first[group][1]) for group, members in groups.items()]
+
+    def _seen(self, line: _Line) -> Observed:
+        case, played = self._runs[line.number]
+        return Observed(
+            line.outcome, case.label, played.instance, played.degenerate and not case.pinned, case
+        )
+
+    def _thin(self, batch: list[_Line]) -> None:
+        """Among like runs, one takes over the histograms, and only those that may be drawn keep curves."""
+        alike: dict[Hashable, list[Observed]] = defaultdict(list)
+        for seen in map(self._seen, sorted(batch, key=lambda line: line.number)):
+            if not seen.outcome.skipped:
+                alike[seen.label, seen.apart, seen.outcome.outside].append(seen)
+        for members in alike.values():
+            drawn = _drawn(members)
+            histogram = sum((seen.outcome.tallies[0].histogram for seen in members), _NO_COUNTS)
+            for seen in members:
+                for counter in seen.outcome.tallies:
+                    counter.histogram = _NO_COUNTS
+                if not any(seen is other for other in drawn):
+                    seen.outcome.series = []
+                    for counter in seen.outcome.tallies:
+                        counter.curve = _NO_CURVE
+            members[0].outcome.tallies[0].histogram = histogram
+
+
+def _drawn(members: list[Observed]) -> list[Observed]:
+    long = [seen for seen in members if seen.count(tally.CHECKS)]
+    whole = [s for s in members if s.outcome.series and np.isfinite([x[-1] for x in s.outcome.series]).all()]
+    long.sort(key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS)))
+    whole.sort(key=lambda s: (s.count(tally.LIVE) <= 0, s.outcome.series[0][-1] <= 0, -s.count(tally.ROWS)))
+    return [*long[:1], *whole[:1]]
+
+
+def _has_regret(case: Case, played: Played) -> bool:
+    return not (case.stop_after or case.pinned) and bool(np.isfinite(played.regret[-1]))
+
+
+def _regret(members: list[tuple[Case, Played]], bounds: dict[str, list[float]]) -> Regret:
+    case, first = members[0]
+    return Regret(
+        algorithm=case.subject.name,
+        family=case.subject.family,
+        stationary=case.subject.stationary,
+        label=case.label,
+        episodes=case.episodes,
+        totals=[played.regret[-1] for _, played in members],
+        grid=tally.grid(first.rows).tolist(),
+        mean=np.mean([played.regret for _, played in members], axis=0).tolist(),
+        trivial=first.trivial_regret,
+        bounds=bounds,
+    )
