@@ -1,16 +1,18 @@
-"""The ball forms of the operations in `sequences`. `ARITHMETIC` is the whole table."""
+"""The ball forms of the operations in `sequences` and `recursions`. `ARITHMETIC` is the whole table."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, fmpq
 
 from verify.base.arrays import Array
 from verify.claims import balls
 from verify.claims.balls import Number
+from verify.claims.recursions import recur
 from verify.claims.sequences import count_repeats
+from verify.claims.steps import Step
 
 
 class FloatOnlyError(Exception):
@@ -40,12 +42,24 @@ def _log_det(design: Any, vector: Any) -> Number:
     return (design + vector * vector.transpose()).det().log()
 
 
-def _repeats(memory: object, x: Array, along: int) -> Any:
+def _codes(x: Array, operation: str) -> Array:
+    """Whole numbers that are equal where the entries of `x` are."""
     if any(isinstance(value, arb) for value in x.flat):
-        raise FloatOnlyError("repeats compares numbers that are not rational")
+        raise FloatOnlyError(f"{operation} compares numbers that are not rational")
     labels = {value: i for i, value in enumerate(x.flat)}
-    codes = np.array([labels[value] for value in x.flat]).reshape(x.shape)
-    return balls.numbers(np.moveaxis(count_repeats(np.moveaxis(codes, along, 0)), 0, along))
+    return np.array([labels[value] for value in x.flat]).reshape(x.shape)
+
+
+def _repeats(memory: object, x: Array, along: int) -> Any:
+    codes = np.moveaxis(_codes(x, "repeats"), along, 0)
+    return balls.numbers(np.moveaxis(count_repeats(codes), 0, along))
+
+
+def _recursion(memory: Any, labels: Any, *args: Any, step: Step, **options: Any) -> Array:
+    if lacking := {x.op.name for x in step.instructions} - set(ARITHMETIC):
+        raise FloatOnlyError(f"{min(lacking)} has no ball form")
+    codes = _codes(np.asarray(labels), "`per`")
+    return recur(memory, codes, *args, step=step, arithmetic=ARITHMETIC, **options)
 
 
 def _descending(x: Array, at: int) -> Array:
@@ -64,4 +78,6 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "log_det": partial(_along_design, _log_det),
     "repeats": _repeats,
     "descending": _descending,
+    "recursion": _recursion,
+    "product_over": lambda x, at: balls.multiply.reduce(x, axis=at, initial=fmpq(1)),
 }

@@ -25,6 +25,7 @@ from verify.quantities.common import (
 )
 from verify.quantities.counts import N, empirical, l1_error, n, optimal_value_error, p, p_hat
 from verify.quantities.tabular import L2, L, model_error
+from verify.quantities.visits import cell, over_visits
 
 __all__ = [
     "L2",
@@ -44,6 +45,7 @@ __all__ = [
     "arrived",
     "at_start",
     "bonus",
+    "cell",
     "delta",
     "empirical",
     "expect",
@@ -56,6 +58,7 @@ __all__ = [
     "n",
     "occupancy",
     "optimal_value_error",
+    "over_visits",
     "p",
     "p_hat",
     "played",

@@ -16,6 +16,7 @@ from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
 from verify.quantities.counts import by_count, empirical_means, path
+from verify.quantities.visits import cell as cell
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
@@ -68,12 +69,6 @@ def span(V_star: Floats) -> Array:
 def pooling(H: int, stationary: bool) -> int:
     """The most visits that one episode can add to a cell."""
     return H if stationary else 1
-
-
-@quantity("z", "episode stage")
-def cell(states: Ints, actions: Ints, A: int) -> Ints:
-    """The number s * A + a of the cell that is visited."""
-    return states[:, :-1] * A + actions
 
 
 @kernel

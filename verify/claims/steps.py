@@ -1,0 +1,228 @@
+"""The step of a recursion, as a short list of instructions, and the two loops that repeat it.
+
+All that does not depend on the earlier value is an operand, and is computed for a whole block beforehand. One
+compiled loop interprets the rest, so a new recursion costs no compiling.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from verify.base.arrays import Array, Bools, Floats, Ints
+from verify.base.errors import InputError
+from verify.base.jit import inline, kernel
+from verify.claims.printing import text
+from verify.claims.quantity import DEFINED, is_intermediate
+from verify.claims.terms import Axes, Op, Term
+
+# The operations that `_apply` knows, each by its place here.
+_COMPILED = (
+    *("add", "mul", "sub", "div", "min", "max", "select", "neg", "abs", "sqrt", "pow", "log", "exp"),
+    *("floor", "ceil", "le", "lt", "eq", "ne", "and", "or", "not", "indicator"),
+)
+
+
+class Instruction(NamedTuple):
+    op: Op
+    options: tuple[tuple[str, Any], ...]
+    reads: tuple[int, ...]  # registers
+
+
+class Table(NamedTuple):
+    """Where each recursion stands. A row is a label, and a column is an entry of one member."""
+
+    values: Array
+    started: Bools
+
+
+@dataclass(frozen=True)
+class Step:
+    """Register 0 holds the earlier value. The operands follow, and then the result of each instruction."""
+
+    instructions: tuple[Instruction, ...]
+    axes: tuple[Axes, ...]  # of each register
+    result: int
+
+    @cached_property
+    def code(self) -> Ints | None:
+        """Each instruction as its number and three registers, if the compiled loop knows them all."""
+        if any(x.op.name not in _COMPILED for x in self.instructions):
+            return None
+        rows = [(_COMPILED.index(x.op.name), *x.reads, 0, 0)[:4] for x in self.instructions]
+        return np.array(rows, dtype=np.int64).reshape(-1, 4)
+
+    def __call__(self, values: Sequence[Any], arithmetic: Mapping[str, Callable[..., Any]]) -> Array:
+        """One step from the first registers. `arithmetic` replaces operations by name."""
+        registers = list(values)
+        for op, options, reads in self.instructions:
+            axes = self.axes[len(registers)]
+            args = [
+                aligned(registers[i], self.axes[i], axes) if op.elementwise else registers[i] for i in reads
+            ]
+            registers.append(arithmetic.get(op.name, op.compute)(*args, **dict(options)))
+        return aligned(registers[self.result], self.axes[self.result], self.axes[0])
+
+
+def aligned(x: Any, axes: Axes, wanted: Axes) -> Array:
+    """`x` with a dimension for each of the `wanted` axes, ready to broadcast."""
+    return np.asarray(x)[(*(slice(None) if axis in axes else None for axis in wanted), ...)]
+
+
+def split(formula: Term, earlier: Term) -> tuple[Step, list[Term]]:
+    """`formula` as a step from the term `earlier`, and the operands of that step."""
+    uses = {earlier: True}
+
+    def recurs(x: Term) -> bool:
+        if x not in uses:
+            uses[x] = any(map(recurs, x.args))
+        return uses[x]
+
+    operands: dict[Term, None] = {}
+    operations: dict[Term, None] = {}
+
+    def visit(x: Term) -> None:
+        if not recurs(x):
+            operands[x] = None
+        elif x is not earlier and x not in operations:
+            if x.op.remembers or "episode" not in x.axes or any(map(is_intermediate, x.args)):
+                raise InputError(
+                    f"the step of a recursion sees one member at a time, so {x.op.name} cannot take its "
+                    f"earlier value {text(earlier)}. Apply it to the result, or write a @quantity."
+                )
+            for arg in x.args:
+                visit(_unnamed(arg))
+            operations[x] = None
+
+    visit(_unnamed(formula))
+    register = {x: i for i, x in enumerate([earlier, *operands, *operations])}
+    instructions = tuple(
+        Instruction(x.op, tuple(x.options.items()), tuple(register[_unnamed(arg)] for arg in x.args))
+        for x in operations
+    )
+    return Step(instructions, tuple(x.axes for x in register), register[_unnamed(formula)]), list(operands)
+
+
+def _unnamed(x: Term) -> Term:
+    return _unnamed(x.args[0]) if x.op is DEFINED else x
+
+
+def repeat(
+    step: Step,
+    table: Table,
+    rows: Ints,
+    first: Array,
+    operands: Sequence[Any],
+    arithmetic: Mapping[str, Callable[..., Any]] | None = None,
+) -> Array:
+    """The value after each member. `rows` and `first` have the shape and the axes of the result."""
+    along = step.axes[0].index("episode")
+    if arithmetic is not None or step.code is None:
+        return _repeat_plainly(step, table, rows, first, operands, arithmetic or {})
+    shape = np.moveaxis(rows, along, 0).shape
+    given = np.empty((1 + len(operands), *shape))
+    given[0] = np.moveaxis(first, along, 0)
+    for i, x in enumerate(operands, 1):
+        given[i] = np.moveaxis(aligned(x, step.axes[i], step.axes[0]), along, 0)
+    flat = shape[0], math.prod(shape[1:])
+    listed, out = np.moveaxis(rows, along, 0).copy().reshape(flat), np.empty(flat)
+    _repeat(step.code, step.result, table, listed, given.reshape(-1, *flat), np.zeros(len(step.axes)), out)
+    return np.moveaxis(out.reshape(shape), 0, along)
+
+
+def _repeat_plainly(
+    step: Step,
+    table: Table,
+    rows: Ints,
+    first: Array,
+    operands: Sequence[Any],
+    arithmetic: Mapping[str, Callable[..., Any]],
+) -> Array:
+    """For balls, and for a step that mixes the entries of a member, as a norm does."""
+    axes, out = step.axes[0], np.empty(rows.shape, dtype=table.values.dtype)
+    along = axes.index("episode")
+    columns = np.arange(table.values.shape[1]).reshape(_member(rows, axes, 0).shape)
+    for k in range(rows.shape[along]):
+        place = _member(rows, axes, k), columns
+        earlier = np.where(table.started[place], table.values[place], _member(first, axes, k))
+        members = [_member(x, step.axes[i], k) for i, x in enumerate(operands, 1)]
+        table.values[place], table.started[place] = step([earlier, *members], arithmetic), True
+        _member(out, axes, k)[...] = table.values[place]
+    return out
+
+
+def _member(x: Any, axes: Axes, k: int) -> Any:
+    """Member `k` of a sequence, as a sequence of one."""
+    return x[(slice(None),) * axes.index("episode") + (slice(k, k + 1),)] if "episode" in axes else x
+
+
+@inline
+def _apply(op: int, a: float, b: float, c: float) -> float:
+    match op:
+        case 0:
+            return a + b
+        case 1:
+            return a * b
+        case 2:
+            return a - b
+        case 3:
+            return a / b
+        case 4:
+            return float(np.minimum(a, b))
+        case 5:
+            return float(np.maximum(a, b))
+        case 6:
+            return b if a != 0 else c
+        case 7:
+            return -a
+        case 8:
+            return abs(a)
+        case 9:
+            return float(np.sqrt(a))
+        case 10:
+            return float(np.power(a, b))
+        case 11:
+            return float(np.log(a))
+        case 12:
+            return float(np.exp(a))
+        case 13:
+            return float(np.floor(a))
+        case 14:
+            return float(np.ceil(a))
+        case 15:
+            return 1.0 if a <= b else 0.0
+        case 16:
+            return 1.0 if a < b else 0.0
+        case 17:
+            return 1.0 if a == b else 0.0
+        case 18:
+            return 1.0 if a != b else 0.0
+        case 19:
+            return 1.0 if a != 0 and b != 0 else 0.0
+        case 20:
+            return 1.0 if a != 0 or b != 0 else 0.0
+        case 21:
+            return 1.0 if a == 0 else 0.0
+    return a
+
+
+@kernel
+def _repeat(
+    code: Ints, result: int, table: Table, rows: Ints, given: Floats, registers: Floats, out: Floats
+) -> None:
+    """`given` holds the first values, and then each operand."""
+    for k in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            row = np.uint64(rows[k, column])
+            for i in range(len(given)):
+                registers[i] = given[i, k, column]
+            if table.started[row, column]:
+                registers[0] = table.values[row, column]
+            for i in range(len(code)):
+                a, b, c = np.uint64(code[i, 1]), np.uint64(code[i, 2]), np.uint64(code[i, 3])
+                registers[len(given) + i] = _apply(code[i, 0], registers[a], registers[b], registers[c])
+            out[k, column] = table.values[row, column] = registers[result]
+            table.started[row, column] = True
