@@ -13,14 +13,13 @@ class OptimisticQLearning:
         self.cap = task.H - np.arange(task.H)[:, None]
         self.Q = np.zeros(shape) + self.cap[..., None]
         self.visits = np.zeros(shape)
-        self.weighted = np.zeros(shape)  # the sum of 1 / sqrt(t), weighted as Q weights its targets
         self.width = np.sqrt(task.H * np.log(2 * self.Q.size * task.K / task.delta))
 
     def values(self):
         return np.minimum(self.Q.max(axis=-1), self.cap)
 
     def plan(self):
-        return verify.Plan(policy=self.Q.argmax(axis=-1), V=self.values(), extras={"weighted": self.weighted})
+        return verify.Plan(policy=self.Q.argmax(axis=-1), V=self.values(), Q=self.Q)
 
     def observe(self, states, actions):
         H = self.task.H
@@ -31,4 +30,3 @@ class OptimisticQLearning:
         later = np.append(self.values()[np.arange(1, H), states[1:-1]], 0)
         target = self.task.rewards[cells] + later + (self.cap[:, 0] - 1) * self.width / np.sqrt(t)
         self.Q[cells] += step * (target - self.Q[cells])
-        self.weighted[cells] += step * (1 / np.sqrt(t) - self.weighted[cells])

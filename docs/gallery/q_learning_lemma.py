@@ -1,9 +1,8 @@
-"""After N visits, the bonuses that Q still carries weigh between 1 / sqrt(N) and 2 / sqrt(N)."""
+"""Q is at least the average of its targets, in which the step sizes favour the later ones."""
 
-from verify import Lemma, Runs, chain, extra, sqrt
-from verify.quantities import N
+from verify import Lemma, Runs
+from verify.quantities import H, N, Q_hat, V_hat, arrived, over_visits, r
 
-weighted = extra("weighted", r"\sum_i \alpha_N^i / \sqrt{i}")
-bound = Lemma(
-    "step-weights", chain(1 / sqrt(N), weighted, 2 / sqrt(N)), over=Runs("optimistic"), where=N >= 1
-)
+alpha = (H + 1) / (H + N + 1)
+average = over_visits(lambda y: (1 - alpha) * y + alpha * (r + arrived(V_hat)))
+bound = Lemma("weighted-targets", average <= Q_hat, over=Runs("optimistic"), where=N >= 1)
