@@ -1,7 +1,9 @@
 """The search finds what it should. Its budgets here are small, and are counted, not timed."""
 
+import itertools
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from verify.cli import main
 from verify.commands.search import search
 from verify.loading.catalogue import Entry
 from verify.results.records import Results, Settings
+from verify.search import budget
 from verify.search.request import Request
 
 GALLERY = Path(__file__).parents[2] / "docs" / "gallery"
@@ -21,7 +24,7 @@ NAMES = ["harmonic", "counting", "potential", "l1", "stopping"]
 def searched(what, evaluations=600, set=(), drop=(), **settings):
     entries = [Entry(what, named=True)] if isinstance(what, v.Lemma) else None
     chosen = Settings(select=[] if entries else [str(what)], **settings)
-    results = search(chosen, Request(set, drop, False, evaluations, seconds=3600), entries=entries)
+    results = search(chosen, Request(set, drop, False, evaluations), entries=entries)
     return results.lemmas[0], results.searches[0]
 
 
@@ -69,6 +72,46 @@ def test_a_threshold_that_moves_with_another_input():
     assert [float(x.split(" a = ")[1].split(",")[0]) for x in found.thresholds[:2]] == pytest.approx(
         [1.5, 0.5], 2e-3
     )
+
+
+def test_a_threshold_that_a_search_cannot_find_again_is_not_given_as_one():
+    n, x = v.integer(1, 9), v.real(0, 1)
+    needle = v.Inputs({n: n, x: x}, examples=[{n: 4, x: 0.123456789}])
+    claim = v.Lemma("needle", v.indicator(abs(x - n * 0.123456789 / 4) <= 1e-12) <= 0.5, over=needle)
+    found = search(Settings(), Request(evaluations=50), entries=[Entry(claim, named=True)]).searches[0]
+    assert found.thresholds
+    assert all("cannot tell" in words for words in found.thresholds)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_threshold_of_a_size_is_the_same_on_every_seed(seed):
+    n = v.integer(1, 12)
+    x = v.vectors(dim=n)
+    _, found = searched(v.Lemma("norms", v.l1_norm(x) <= 2.1 * v.norm(x)), seed=seed)
+    assert found.thresholds == ["it fails down to n = 5, and no violation was found below"]
+
+
+def test_a_row_by_length_gives_lengths_that_were_played():
+    _, found = searched(v.Lemma("few", v.quantities.n <= 9000, over=v.Runs("ucbvi")), 3000, ["K=30:7000"])
+    lengths = next(growth.values for growth in found.growth if growth.size == "K")
+    assert all(30 <= K <= 7000 for K in lengths)
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "ucbvi", "episodes": 50}])
+def test_the_clock_has_a_say_only_where_seconds_are_given_and_run_out(options, monkeypatch):
+    def outcome(step, seconds):
+        clock = itertools.count(step=step)
+        monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+        request = Request(examples=False, evaluations=300, seconds=seconds)
+        results = search(Settings(select=["counting-bound"], **options), request)
+        return results.searches[0], [note for note in results.notes if "--seconds" in note]
+
+    idle = outcome(0, None)
+    assert idle == outcome(1000, None) == outcome(0.001, 1000)
+    assert (idle[0].cut_short, idle[1]) == (False, [])
+    found, notes = outcome(1, 3)
+    assert (found.cut_short, len(notes)) == (True, 1)
+    assert found.evaluations < idle[0].evaluations
 
 
 def test_the_best_constant_and_its_growth():
@@ -140,6 +183,6 @@ def test_an_example_too_large_to_vary_is_checked_as_it_stands(front, most, verdi
     if front == "run":
         result = v.run(claim, profile="quick", jobs=1).lemmas[0]
     else:
-        request = Request((), (), True, 200, seconds=3600)
+        request = Request((), (), True, 200)
         result = search(Settings(), request, entries=[Entry(claim, named=True)]).lemmas[0]
     assert (result.verdict, result.max_ratio) == (verdict, 200_000 / most)

@@ -1,60 +1,123 @@
 """Judges claims that hold with probability 1 - delta, and asks for the further runs that this takes.
 
-A claim is tested on all its runs together and on each group, before and after any top-up, and then on
-fresh runs of the instances that failed most. Each test gets an equal share of the false-alarm budget.
+Each instance, or point of the inputs, has a sequential test and a bound of its own. Pooled runs and runs that
+stop early can reject a claim, since a failure among them is a failure. They never enter a bound.
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from verify.campaign.cases import Case
 from verify.campaign.observed import Observed
 from verify.claims import statistics, tally
+from verify.claims.statistics import Count
 from verify.loading.catalogue import Entry
 from verify.results.records import Probability
 
-_LOOKS = (8, 32, 64, 128, 256, 512, 1024)  # fresh runs after which a suspect is tested
-_SUSPECTS = 2
-_TOP_UP = 40  # the most runs that are added just to make a rejection possible
-_BUDGET = {True: 5_000_000, False: 200_000}  # fresh episodes for a suspect, for a fast and a plain agent
+_FIRST_LOOK, _MOST_RUNS = 8, 2048  # of one instance; each look doubles them
+_SUSPECTS = 2  # instances that get further runs at a time
+_TOP_UP = 5, 40  # the live runs that a claim gets in any case, and the most that are added for want of them
+# By whether the agent is fast: the further episodes that a claim may get, and the least that a run counts as.
+_BUDGET = {True: 20_000_000, False: 600_000}
+_OVERHEAD = {True: 4000, False: 100}
 
 
 @dataclass(frozen=True)
 class _Sample:
     observed: Sequence[Observed]
 
-    @property
-    def runs(self) -> int:
-        return sum(seen.runs for seen in self.observed)
+    @cached_property
+    def count(self) -> Count:
+        trials = sum(seen.runs for seen in self.observed)
+        allowed = [seen.outcome.tested or 0.0 for seen in self.observed]
+        mean = math.fsum(p * seen.runs for p, seen in zip(allowed, self.observed, strict=True)) / trials
+        return Count(sum(seen.failed_runs for seen in self.observed), trials, min(mean, max(allowed)))
 
     @property
-    def failures(self) -> int:
-        return sum(seen.failed_runs for seen in self.observed)
+    def case(self) -> Case | None:
+        return self.observed[0].case
 
     @property
-    def allowed(self) -> float:
-        return sum((seen.outcome.tested or 0) * seen.runs for seen in self.observed) / self.runs
+    def place(self) -> str:
+        places = {seen.instance for seen in self.observed}
+        if len(places) == 1:
+            return places.pop()
+        labels = {seen.label for seen in self.observed}
+        return labels.pop() if len(labels) == 1 else "all its instances"
 
     @property
-    def p_value(self) -> float:
-        return statistics.tail(self.failures, self.runs, self.allowed)
+    def noun(self) -> str:
+        return "runs" if self.case else "trials"
+
+    @property
+    def live(self) -> bool:
+        return self.count.allowed < 1 and any(map(_live, self.observed))
+
+    def words(self) -> str:
+        count, length = self.count, _cut_at(self.observed[0])
+        early = f" within {length:,} episodes" if length else ""
+        return (
+            f"{count.failures:,} of {count.trials:,} {self.noun} failed{early} on {self.place}, "
+            f"where a share of {count.allowed:.3g} may"
+        )
+
+
+def _live(seen: Observed) -> bool:
+    return not seen.apart and seen.count(tally.LIVE) > 0
+
+
+def _planned(seen: Observed) -> bool:
+    return seen.case is not None and seen.case.stop_after is None
+
+
+def _cut_at(seen: Observed) -> int | None:
+    case = seen.case
+    return case.stop_after if case and case.stop_after != case.episodes else None
+
+
+def _instance(seen: Observed) -> Hashable:
+    if seen.case is None:
+        return id(seen)
+    return seen.case.subject.name, seen.instance, seen.case.episodes, seen.case.delta
+
+
+def _group(seen: Observed) -> Hashable:
+    """The instances of a group are drawn alike: from one family and size."""
+    return seen.case.group if seen.case else id(seen)
+
+
+def _split(observed: Sequence[Observed], key: Callable[[Observed], Hashable]) -> dict[Hashable, _Sample]:
+    members: dict[Hashable, list[Observed]] = {}
+    for seen in observed:
+        members.setdefault(key(seen), []).append(seen)
+    return {name: _Sample(group) for name, group in members.items()}
+
+
+def _cost(case: Case) -> float:
+    """Of one run, as a share of the budget."""
+    fast = case.subject.fast
+    return max(case.stop_after or case.episodes, _OVERHEAD[fast]) / _BUDGET[fast]
 
 
 class Trial:
-    """The evidence on one lemma. `claims` is the number of probability claims that share the budget."""
+    """The evidence on one lemma. `claims` is the number of probability claims that share the false alarms.
+
+    Which runs it asks for does not depend on `claims`, so a claim that is rejected among others is also
+    rejected alone.
+    """
 
     def __init__(self, entry: Entry, observed: Sequence[Observed], claims: int):
         self.entry = entry
-        self.observed = [seen for seen in observed if not seen.outcome.skipped]
-        planned: dict[Hashable, list[Observed]] = {}
-        fresh: dict[Hashable, list[Observed]] = {}
-        for seen in self.observed:
-            key = seen.case.group if seen.case else id(seen)
-            (fresh if seen.case and seen.case.fresh else planned).setdefault(key, []).append(seen)
-        self._planned, self._fresh = [list(map(_Sample, groups.values())) for groups in (planned, fresh)]
-        self._pooled = _Sample([seen for sample in self._planned for seen in sample.observed])
-        self.level = statistics.FALSE_ALARM / claims / (2 * (len(planned) + 1) + _SUSPECTS * len(_LOOKS))
+        self.observed = [seen for seen in observed if not seen.outcome.skipped and seen.runs]
+        self._whole = _split([seen for seen in self.observed if not _cut_at(seen)], _instance)
+        self._cut = _split([seen for seen in self.observed if _cut_at(seen)], _instance)
+        planned = [seen for seen in self.observed if _planned(seen)]
+        self._pools = list(_split(planned, _group).values())
+        if len(self._pools) > 1:
+            self._pools.append(_Sample(planned))
+        self.level = statistics.FALSE_ALARM / claims / max(1, 2 * len(self._whole) + len(self._pools))
 
     @property
     def refuted_on_events(self) -> bool:
@@ -62,88 +125,158 @@ class Trial:
         given = self.entry.lemma.given
         return bool(given) and any(s.outcome.first_violation < s.outcome.events_until for s in self.observed)
 
+    @cached_property
+    def _strongest(self) -> _Sample:
+        return min([*self._whole.values(), *self._cut.values(), *self._pools], key=lambda x: x.count.p_value)
+
     @property
     def p_value(self) -> float:
-        return min(sample.p_value for sample in (self._pooled, *self._planned, *self._fresh))
+        return self._strongest.count.p_value
 
     @property
     def rejected(self) -> bool:
         return self.refuted_on_events or self.p_value <= self.level
 
+    @cached_property
+    def _live(self) -> list[_Sample]:
+        """The instances on which it could have failed."""
+        return [x for x in self._whole.values() if x.live]
+
     @property
-    def runs_missing(self) -> float:
-        """How many more runs it would take before failures could refute it."""
-        if self.entry.lemma.given and any(
-            0 <= seen.count(tally.FIRST_LIVE) < seen.outcome.events_until for seen in self.observed
-        ):
+    def _live_on_events(self) -> bool:
+        """Whether a single failure would have refuted it."""
+        return bool(self.entry.lemma.given) and any(
+            _live(seen) and seen.count(tally.FIRST_LIVE) < seen.outcome.events_until for seen in self.observed
+        )
+
+    def _missing(self, least: int = 1) -> float:
+        """How many more whole runs it takes before their failing could not have been chance."""
+        if self._live_on_events:
             return 0
-        samples = (self._pooled, *self._planned)
-        return max(0, min(statistics.runs_to_reject(x.allowed, self.level) - x.runs for x in samples))
+        missing, trials = math.inf, 0
+        for sample in sorted(self._live, key=lambda x: x.count.allowed):
+            trials += sample.count.trials
+            missing = min(missing, max(least, statistics.runs_to_reject(sample.count.allowed)) - trials)
+        return max(0, missing)
 
     def top_up(self) -> list[Case]:
-        """Repeats of the run that was live first, where there were too few runs to reject the claim."""
-        live = [
-            (seen.count(tally.FIRST_LIVE), seen.case)
-            for seen in self.observed
-            if seen.case and seen.count(tally.LIVE)
-        ]
-        if self.rejected or not live or self.runs_missing > _TOP_UP:
+        """Whole repeats of the shortest live run, where there were too few such runs."""
+        least, most = _TOP_UP
+        missing, live = self._missing(least), [x for x in self._live if x.case]
+        if self.rejected or not live or missing > most:
             return []
-        first_live, case = min(live, key=lambda pair: pair[0])
-        case = replace(case, entries=(self.entry,), stop_after=min(case.episodes, 2000 + 2 * first_live))
-        return [case.again("top-up", run) for run in range(int(self.runs_missing))]
+        case = min(live, key=lambda x: (x.count.allowed, x.case and x.case.episodes)).case
+        assert case is not None
+        case = replace(case, entries=(self.entry,), stop_after=case.episodes)
+        return [case.again("top-up", run) for run in range(int(missing))]
 
     def follow_up(self) -> list[Case]:
-        """The next fresh runs on the instances that failed most, until they are refuted or cleared."""
+        """The next runs on the instances that fail most, until each is settled or the budget is spent."""
         if self.rejected:
             return []
-        failing = [x for x in self._planned if x.observed[0].case and x.failures > x.runs * x.allowed / 2]
-        suspects = sorted(failing, key=lambda x: (-x.failures / x.runs, x.p_value))[:_SUSPECTS]
-        return [case for suspect in suspects for case in self._next_look(suspect)]
+        cases = [seen.case for seen in self.observed if seen.case]
+        spent = sum(_cost(case) for case in cases if case.fresh)
+        left = 1 + sum(_cost(case) for case in cases if not case.fresh) - spent
+        failing = [key for key, x in self._whole.items() if x.case and x.count.failures]
+        looks = [look for key in sorted(failing, key=self._urgency) if (look := self._next_look(key))]
+        chosen: list[list[Case]] = []
+        for look in looks:
+            cost = sum(map(_cost, look))
+            if len(chosen) < _SUSPECTS and (cost <= left or not (spent or chosen)):
+                chosen.append(look)
+                left -= cost
+        return [case for look in chosen for case in look]
 
-    def _next_look(self, suspect: _Sample) -> list[Case]:
-        failed = sorted(
-            (s for s in suspect.observed if s.outcome.failed), key=lambda s: s.outcome.first_violation
-        )
-        shown = failed[0].case
-        assert shown is not None
-        # A failure within the first episodes is a failure of the run, so the rest need not be played.
-        length = min(shown.episodes, 2 * int(failed[len(failed) // 2].outcome.first_violation) + 20)
-        case = replace(shown, entries=(self.entry,), stop_after=length, fresh=True)
-        so_far = next(
-            (x for x in self._fresh if x.observed[0].case and x.observed[0].case.group == case.group), None
-        )
-        done = so_far.runs if so_far else 0
-        goal = next((look for look in _LOOKS if look > done), done)
-        cleared = so_far is not None and done >= _LOOKS[1] and so_far.failures <= done * so_far.allowed
-        if cleared or (done and goal * length > _BUDGET[case.subject.fast]):
+    def _urgency(self, key: Hashable) -> tuple[float, float]:
+        samples = [self._whole[key], *filter(None, [self._cut.get(key)])]
+        longest = max(samples, key=lambda x: x.count.trials)
+        return -longest.count.rate, min(seen.outcome.first_violation for seen in samples[0].observed)
+
+    def _next_look(self, key: Hashable) -> list[Case]:
+        """Where the failures came early, runs stop soon after, for as long as those fail too often."""
+        whole, cut = self._whole[key], self._cut.get(key)
+        case, count = whole.case, whole.count
+        assert case is not None
+        if count.settled or count.allowed >= 1:
             return []
-        return [case.again("fresh", self.entry.id, run) for run in range(done, goal)]
+        firsts = sorted(seen.outcome.first_violation for seen in whole.observed if seen.outcome.failed)
+        length, done = 2 * int(firsts[len(firsts) // 2]) + 20, 0
+        if cut is not None:
+            length, done = _cut_at(cut.observed[0]) or 0, cut.count.trials
+        promising = cut is None or (cut.count.rate > count.allowed and done < _MOST_RUNS)
+        case = replace(case, entries=(self.entry,), fresh=True, stop_after=case.episodes)
+        shorter = replace(case, stop_after=length)
+        if promising and 2 * _cost(shorter) < _cost(case):
+            case = shorter
+        else:
+            done = count.trials
+        goal = min(max(2 * done, _FIRST_LOOK), _MOST_RUNS)
+        return [case.again("fresh", case.stop_after, run) for run in range(done, goal)]
+
+    @cached_property
+    def _telling(self) -> _Sample:
+        """What the bound is about: the most suspect instance, or else the live group with the most runs."""
+        if failing := [x for x in self._whole.values() if x.count.failures]:
+            return max(failing, key=lambda x: (x.count.doubtful, -x.count.p_value, x.count.upper_bound))
+        others = self._live_groups or self._whole.values() or self._cut.values()
+        return max(others, key=lambda x: x.count.trials)
+
+    @cached_property
+    def _live_groups(self) -> list[_Sample]:
+        return list(_split([seen for x in self._live for seen in x.observed], _group).values())
+
+    @property
+    def _visible_rate(self) -> float:
+        """A rate that would have given a failure, 19 times in 20, in any of the live groups."""
+        return max((statistics.upper_bound(0, x.count.trials) for x in self._live_groups), default=1.0)
 
     def record(self) -> Probability:
-        pooled = self._pooled
-        telling = min((*self._fresh, *self._planned), key=lambda sample: sample.p_value)
-        first, note = telling.observed[0], ""
-        if telling.failures:
-            runs = "fresh runs" if first.case and first.case.fresh else "runs"
-            where = first.label if first.case else first.instance
-            note = f"{telling.failures} of {telling.runs} {runs} failed on {where}"
-            note += f", where a share of {telling.allowed:.3g} may"
+        telling = self._telling
+        count = telling.count if self._whole else Count(0, 0, telling.count.allowed)
         return Probability(
-            claimed=max(seen.outcome.claimed or 0 for seen in pooled.observed),
-            tested=pooled.allowed,
-            upper_bound=statistics.upper_bound(pooled.failures, pooled.runs),
+            claimed=max(seen.outcome.claimed or 0 for seen in telling.observed),
+            tested=count.allowed,
+            where=telling.place,
+            failures=count.failures,
+            runs=count.trials,
+            upper_bound=count.upper_bound,
+            visible_rate=self._visible_rate,
             p_value=self.p_value,
             level=self.level,
-            note=note,
+            note=self._note(),
         )
+
+    def _note(self) -> str:
+        telling, count = self._telling, self._telling.count
+        if self.p_value <= self.level or not self._whole:
+            return self._strongest.words()
+        if count.failures:
+            return f"{telling.words()}; the rate there is below {count.upper_bound:.2g} with 95% confidence"
+        if not self._live:
+            return ""
+        note = (
+            f"none of its {telling.noun} failed; a failure rate above {count.upper_bound:.2g} would have "
+            f"shown on {telling.place}"
+        )
+        if self._visible_rate > count.upper_bound:
+            note += f", and one above {self._visible_rate:.2g} wherever it was live"
+        return note
 
     @property
     def shortfall(self) -> str:
         """Why it is inconclusive, or nothing."""
-        if self.rejected or self.runs_missing == 0:
+        if self.rejected:
             return ""
-        if self.runs_missing == math.inf:
-            return "it allows every run to fail"
-        runs = self._pooled.runs
-        return f"{runs} runs could not reject it even if all had failed; {runs + self.runs_missing:.0f} could"
+        if not self._whole:
+            return "no run was played to its end"
+        if self._telling.count.doubtful:
+            return f"{self._note()}, which neither rejects it nor is below twice the allowance"
+        if (missing := self._missing()) == math.inf:
+            return "it allows every run to fail, wherever it is live"
+        if missing:
+            trials = sum(x.count.trials for x in self._live)
+            return (
+                f"{trials:,} live {self._telling.noun} could not reject it even if all had failed; "
+                f"{trials + missing:,.0f} could"
+            )
+        return ""

@@ -1,11 +1,15 @@
 """`verify search`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from verify.cli import options
+
+if TYPE_CHECKING:
+    from verify.campaign.workers import Workers
+    from verify.results.records import Results
 
 
 @click.command()
@@ -20,7 +24,9 @@ from verify.cli import options
 @click.option(
     "--evaluations", type=options.Count(), metavar="N", help="The budget for each lemma.  [default: 30000]"
 )
-@click.option("--seconds", type=float, metavar="T", help="Its budget of time.  [default: 15]")
+@click.option(
+    "--seconds", type=float, metavar="T", help="Also stop after this time, which may change the answer."
+)
 @options.algorithm
 @options.mdp
 @options.episodes
@@ -48,7 +54,9 @@ def command(
     request = Request(
         ranges, drop, not no_examples, **options.given({"evaluations": evaluations, "seconds": seconds})
     )
-    with options.working(out, 1) as workers:
+
+    def work(workers: "Workers") -> "Results":
         assert workers.watch is not None
-        results = search(Settings(**options.given(settings)), request, out=out, watch=workers.watch)
-    options.finish(results, out, search_text.summary(results))
+        return search(Settings(**options.given(settings)), request, out=out, watch=workers.watch)
+
+    options.conduct(work, search_text.summary, out)

@@ -47,10 +47,13 @@ def run(
     despite_assumptions: bool = False,
     ranges: Mapping[str, tuple[float, float]] | None = None,
     offer: Offer | None = None,
+    keep_mdp: bool = True,
+    campaigns: int = 1,
 ) -> Results:
     """`entries`, `subject` and `instance` stand in for the settings that name them. Witnesses are kept in
     `out`. Without `explore`, Hypothesis neither hunts nor shrinks. `ranges` replace those of inputs, by name.
     After each run, `offer` gets a way to make the results so far. By default they are stored in `out`.
+    Shrinking keeps to what the MDP's name fixes, if `keep_mdp`. So many `campaigns` share the false alarms.
     """
     validate(settings)
     if subject is None and settings.algorithm is not None:
@@ -58,16 +61,16 @@ def run(
     entries = select(settings.select) if entries is None else entries
     engine = _Engine(settings, entries, subject, instance, workers or Workers(), out)
     engine.offer = offer or (None if out is None else output.draft)
+    engine.campaigns = campaigns
     if despite_assumptions:
         engine.campaign.cases = [replace(case, despite_assumptions=True) for case in engine.campaign.cases]
     if not explore:
         engine.campaign.hunts = []
     try:
         engine.first_pass(points.Options(explore, despite_assumptions, ranges or {}))
-        if settings.runs is None:
-            engine.further_runs()
+        engine.further_runs()
         if explore:
-            engine.shrink()
+            engine.shrink((instance or settings.mdp) if keep_mdp else None)
         return engine.results(out)
     except (KeyboardInterrupt, WorkerLostError) as error:
         if not (engine.journal or engine.examined):
@@ -123,6 +126,7 @@ class _Engine:
         self.hunted: dict[str, Observed] = {}
         self.shrunk: dict[str, Observed] = {}
         self.seconds = 0.0
+        self.campaigns = 1
 
     def first_pass(self, options: points.Options) -> None:
         campaign, examples = self.campaign, hunt.EXAMPLES[self.settings.profile]
@@ -144,11 +148,12 @@ class _Engine:
         self._run("checking", campaign.cases, others, keep)
 
     def further_runs(self) -> None:
-        self._run("adding runs", merged(case for trial in self._trials() for case in trial.top_up()))
-        while cases := [case for trial in self._trials() for case in trial.follow_up()]:
+        if self.settings.runs is None:
+            self._run("adding runs", merged(case for trial in self._trials() for case in trial.top_up()))
+        while cases := merged(case for trial in self._trials() for case in trial.follow_up()):
             self._run("confirming failures", cases)
 
-    def shrink(self) -> None:
+    def shrink(self, fixed: str | Instance | None) -> None:
         chosen: list[tuple[Entry, Observed]] = []
         for entry in self.campaign.entries:
             observed = self._observed(entry.id)
@@ -158,7 +163,7 @@ class _Engine:
                 if trial is None or trial.rejected:
                     chosen.append((entry, earliest(entry, failed)[0]))
         chosen = chosen[:_SHRUNK] + [pair for pair in chosen[_SHRUNK:] if pair[0].lemma.headline]
-        jobs = [Job(partial(_quietly, partial(hunt.shrink, *pair)), 0.5) for pair in chosen]
+        jobs = [Job(partial(_quietly, partial(hunt.shrink, *pair, fixed)), 0.5) for pair in chosen]
         for position, _, smallest in self.workers.run("shrinking", jobs):
             if smallest is not None:
                 self.shrunk[chosen[position][0].id] = smallest
@@ -179,7 +184,10 @@ class _Engine:
                     if keep is not None and position >= len(cases):
                         keep(position - len(cases), found)
                     elif found.episodes or not found.interrupted:
-                        self.journal.add(first + position, cases[position], found)
+                        case = cases[position]
+                        if found.interrupted:  # it must not count as a whole run
+                            case = replace(case, stop_after=found.episodes)
+                        self.journal.add(first + position, case, found)
                         busy[worker] += found.seconds
                         self.seconds = before + max(busy.values())
                 if position < len(cases) and found.interrupted:
@@ -198,7 +206,7 @@ class _Engine:
     def _trial(self, entry: Entry, observed: Sequence[Observed]) -> Trial | None:
         if entry.lemma.fails_at_most is None:
             return None
-        trial = Trial(entry, observed, len(self._claims))
+        trial = Trial(entry, observed, len(self._claims) * self.campaigns)
         return trial if trial.observed else None
 
     @property

@@ -1,22 +1,25 @@
 """Runs a search from start to end, and gathers its results."""
 
-import shlex
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from verify.base.errors import InputError, nearest
+from verify.base.shell import command_line
 from verify.campaign import witnesses
 from verify.campaign.cases import derive, suite_name
-from verify.campaign.observed import command
 from verify.campaign.probability import Trial
 from verify.campaign.provenance import provenance
 from verify.campaign.summary import summarise
 from verify.campaign.workers import Status, Workers
 from verify.claims.lemma import Runs
-from verify.commands import run as engine
+from verify.commands.run import run, validate
 from verify.loading.catalogue import Entry, select, topic
 from verify.loading.subject import Subject
+from verify.report import output
 from verify.results.records import LemmaResult, Results, SearchResult, Settings
 from verify.search import domains, points
 from verify.search.attack import UNMET, Examiner, describe
@@ -26,7 +29,6 @@ from verify.search.request import Request, hypotheses, is_named, without, words
 from verify.search.runs import RunSearch
 from verify.search.thresholds import thresholds
 
-_RUN_COST = 50  # a run counts as this many evaluations
 _CONFIRMING = {True: 10_000_000, False: 100_000}  # fresh episodes, for a fast and for a plain agent
 
 
@@ -39,7 +41,7 @@ def search(
     watch: Callable[[Status], None] = lambda status: None,
 ) -> Results:
     """Attack each selected lemma in turn. `entries` stand in for `settings.select`."""
-    engine.validate(settings)
+    validate(settings)
     request, entries = request or Request(), entries or select(settings.select)
     _check_names(entries, settings, request)
     results = Results(settings=settings, provenance=provenance(1))
@@ -47,11 +49,18 @@ def search(
         for entry in entries:
             weaker = without(entry.lemma, request.drop)
             _Search(replace(entry, lemma=weaker), settings, request, out, watch, len(entries)).add_to(results)
+            _draft(results)
     except KeyboardInterrupt:
         if not results.lemmas:
             raise
-        results.complete, results.notes = False, ["These results are partial: it was interrupted."]
+        results.complete = False
+        results.notes.append("These results are partial: it was interrupted.")
     return results
+
+
+def _draft(results: Results) -> None:
+    partial = results.model_copy(update={"complete": False}, deep=True)
+    output.draft(lambda: partial)
 
 
 def _over_runs(entry: Entry, settings: Settings) -> str | None:
@@ -95,6 +104,7 @@ class _Search:
         self.show = lambda used: watch(Status(f"searching {entry.id}", used, False))
         self.found = SearchResult(lemma=entry.id, evaluations=0)
         self.asked = {"dropped": list(request.drop), "set": list(request.set)}
+        self.again, self.interrupted = self._command(), False
 
     def add_to(self, results: Results) -> None:
         if family := _over_runs(self.entry, self.settings):
@@ -103,11 +113,9 @@ class _Search:
             with domains.blaming(self.entry):
                 result = self._on_inputs()
         else:  # it has only pinned runs or examples
-            result = engine.run(self.settings, entries=[self.entry], workers=Workers(1), out=self.out).lemmas[
-                0
-            ]
+            result = self._run(self.settings, out=self.out, offer=lambda partial: None).lemmas[0]
             self.found.evaluations, self.found.best_ratio = result.runs, result.max_ratio
-        result.required, result.command = True, self._command()
+        result.required, result.command = True, self.again
         if self.found.best_ratio is not None:
             self.found.best_constant = self.found.best_ratio * self.entry.lemma.leading_constant
         if result.verdict == "violated" and (violation := result.violation):
@@ -116,19 +124,32 @@ class _Search:
             self.found.growth = []
         results.lemmas.append(result)
         results.searches.append(self.found)
+        if self.found.cut_short:
+            results.notes.append(
+                f"--seconds cut the search of {self.entry.id} short, so its seed does not fix the answer."
+            )
+        if self.interrupted:
+            raise KeyboardInterrupt
+
+    def _run(self, settings: Settings, **options: Any) -> Results:
+        """What an interrupted campaign found is kept, and the search ends after it."""
+        found = run(settings, entries=[self.entry], workers=Workers(1), campaigns=self.claims, **options)
+        self.interrupted = not found.complete
+        return found
 
     def _command(self) -> str:
-        request, default = self.request, Request()
-        options = [
-            word for name in ("set", "drop") for x in getattr(request, name) for word in (f"--{name}", x)
-        ]
-        options += ["--no-examples"] * (not request.examples)
-        for name in ("evaluations", "seconds"):
-            options += [f"--{name}", str(getattr(request, name))] * (
-                getattr(request, name) != getattr(default, name)
-            )
-        plain = command(self.entry, self.settings).replace("verify run", "verify search", 1)
-        return f"{plain} {shlex.join(options)}".strip()
+        request, words = self.request, ["verify", "search", self.entry.address]
+        options = self.settings.model_dump(exclude_defaults=True, exclude={"select"})
+        if request.evaluations != Request().evaluations:
+            options["evaluations"] = request.evaluations
+        if request.seconds is not None:
+            options["seconds"] = request.seconds
+        pairs = [*options.items(), *(("set", x) for x in request.set), *(("drop", x) for x in request.drop)]
+        for name, value in pairs:
+            words += [f"--{name}", str(value)]
+        if not request.examples:
+            words.append("--no-examples")
+        return command_line(words)
 
     def _on_inputs(self) -> LemmaResult:
         entry, examined = self.entry, points.Examined()
@@ -150,8 +171,7 @@ class _Search:
         return result
 
     def _in_domain(self, examiner: Examiner, examined: points.Examined, parts: int) -> None:
-        request, found = self.request, self.found
-        budget = Budget(max(1, request.evaluations // parts), request.seconds / parts, self.show)
+        request, found, budget = self.request, self.found, self._budget(max(1, parts))
         hunter = InputSearch(examiner, budget)
         if request.examples:
             listed = [examiner.attempt(point) for point in examiner.domain.listed()]
@@ -164,16 +184,22 @@ class _Search:
         top = max(tried, key=lambda x: x.score())
         failing = [x for x in tried if x.fails and not x.chancy and examiner.domain.can_vary(x.point)]
         if failing:
-            found.thresholds += thresholds(hunter, failing[-1])
+            with suppress(Exception):  # no error may cost the violation
+                found.thresholds += thresholds(hunter, failing)
         elif top.chancy:
             found.best_ratio, found.tightest = top.ratio, describe(top.point)
         found.growth += [] if any(x.fails for x in tried) else hunter.growth()
-        found.evaluations += budget.spent
+        found.evaluations += budget.tried
+        found.cut_short |= budget.cut_short
+
+    def _budget(self, parts: int = 1) -> Budget:
+        seconds = self.request.seconds or math.inf
+        return Budget(max(1, self.request.evaluations // parts), seconds / parts, self.show)
 
     def _on_runs(self, family: str, results: Results) -> LemmaResult:
         settings, request = self.settings, self.request
         subject = Subject.of(settings.algorithm or suite_name(family))
-        budget = Budget(max(1, request.evaluations // _RUN_COST), request.seconds, self.show)
+        budget = self._budget()
         hunter = RunSearch(self.entry, subject, settings, request.ranges, budget)
         stored = (
             witnesses.stored_runs(hunter.pattern, self.out) if request.examples and not settings.mdp else []
@@ -185,16 +211,18 @@ class _Search:
         if by_chance:  # the search has chosen this instance, so only fresh runs are evidence
             runs = min(400, max(30, _CONFIRMING[subject.fast] // case.episodes))
             again |= {"runs": runs, "seed": derive(settings.seed, "fresh", self.entry.id)}
-        final = engine.run(
+        final = self._run(
             settings.model_copy(update=again),
-            entries=[self.entry],
             subject=case.subject,
-            workers=Workers(1),
             explore=not (request.set or settings.mdp),
+            keep_mdp=False,
         )
         result = final.lemmas[0]
         if self.out is not None and result.verdict == "violated" and not by_chance:
             witnesses.keep_runs(self.entry, result, settings.delta, self.out, self.asked["dropped"])
+        self.found.cut_short = budget.cut_short
+        if budget.cut_short and not request.drop and result.verdict == "violated":
+            self.again = result.command  # another machine's search would end elsewhere
         results.drawings |= final.drawings
         results.total_episodes += final.total_episodes
         results.check_seconds += final.check_seconds

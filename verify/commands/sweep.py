@@ -40,6 +40,7 @@ def sweep(option: str, settings: Settings, workers: Workers) -> Results:
         options: dict[str, Any] = {
             "explore": False,
             "despite_assumptions": True,
+            "campaigns": len(plans),
             "ranges": {name: (value, value)},
         }
         found.append((value, run(varied, entries=entries, workers=workers, **options)))

@@ -1,42 +1,59 @@
 """How much a search may spend, and the phases into which it cuts that."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class _Phase:
+    work: float  # at which it ends
+    deadline: float
 
 
 class _SpentError(Exception):
-    def __init__(self, limit: float):
-        self.limit = limit
+    def __init__(self, phase: _Phase):
+        self.phase = phase
 
 
 class Budget:
-    """It is used up by the evaluations or by the seconds, whichever go first. `show` gets the share used."""
+    """`work` is counted in evaluations of a small point. `show` gets the share that has been used.
 
-    def __init__(self, evaluations: int, seconds: float, show: Callable[[float], None] = lambda used: None):
-        self.evaluations, self.seconds, self.show = evaluations, seconds, show
-        self.spent, self._started = 0, time.monotonic()
-        self._limits: list[float] = []
+    Unless `cut_short` says that the clock ended a phase, the `seconds` have had no bearing on the search.
+    """
 
-    @property
-    def used(self) -> float:
-        return max(self.spent / self.evaluations, (time.monotonic() - self._started) / self.seconds)
+    def __init__(
+        self, work: int, seconds: float = math.inf, show: Callable[[float], None] = lambda used: None
+    ):
+        self.work, self.seconds, self.show = work, seconds, show
+        self.spent, self.tried, self.cut_short = 0.0, 0, False
+        self._started = time.monotonic()
+        self._phases: list[_Phase] = []
 
-    def tick(self) -> None:
-        """Count one evaluation, and leave the outermost phase whose share is used up."""
-        self.spent += 1
-        self.show(min(used := self.used, 1))
-        if (limit := next((x for x in self._limits if used >= x), None)) is not None:
-            raise _SpentError(limit)
+    def tick(self, work: float = 1) -> None:
+        """Count one instance, and leave the outermost phase whose share is used up."""
+        self.spent += work
+        self.tried += 1
+        now = time.monotonic()
+        self.show(min(max(self.spent / self.work, (now - self._started) / self.seconds), 1))
+        for phase in self._phases:
+            if self.spent >= phase.work:
+                raise _SpentError(phase)
+            if now >= phase.deadline:
+                self.cut_short = True
+                raise _SpentError(phase)
 
     @contextmanager
     def phase(self, share: float) -> Iterator[None]:
         """The body is left once it has used this share of the budget."""
-        self._limits.append(limit := self.used + share)
+        phase = _Phase(self.spent + share * self.work, time.monotonic() + share * self.seconds)
+        self._phases.append(phase)
         try:
             yield
         except _SpentError as spent:
-            if spent.limit != limit:
+            if spent.phase is not phase:
                 raise
         finally:
-            self._limits.pop()
+            self._phases.pop()

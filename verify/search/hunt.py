@@ -4,7 +4,9 @@ It chooses instances, never the noise of a probability claim. Its runs feed no s
 """
 
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +15,15 @@ from verify.campaign.cases import Case, derive
 from verify.campaign.observed import Observed
 from verify.campaign.play import play
 from verify.campaign.witnesses import stored_runs
+from verify.episodic.mdp import Instance
+from verify.instances.spec import parse
 from verify.loading.catalogue import Entry
 from verify.loading.families import suite
 
 EXAMPLES = {"quick": 6, "standard": 25, "deep": 300}
 _SHRINK_RUNS = 80
 _SHRINK_EPISODES = {True: 1_000_000, False: 10_000}  # for a fast and for a plain agent
+_HOME_LOCK = threading.RLock()  # Hypothesis has one home for the whole process
 
 
 def hunt(pattern: Case, examples: int, out: Path | None = None) -> dict[str, Observed]:
@@ -52,32 +57,60 @@ class Failed(Exception):
     """Raised by an attempt, so that Hypothesis shrinks it."""
 
 
-def shrink(entry: Entry, violated: Observed) -> Observed | None:
-    """The smallest generated MDP on which a lemma that is already refuted fails too."""
+def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None) -> Observed | None:
+    """The smallest generated MDP on which a lemma that is already refuted fails too.
+
+    It keeps the family and the settings of `fixed`, which is what the user asked for. An agent or a quantity
+    may refuse the sizes that are tried here, so no error is passed on: it would cost the violation.
+    """
     assert violated.case is not None
+    if isinstance(fixed, Instance) or (fixed is not None and parse(fixed).family in ("file", "gym")):
+        return None
     episodes = min(violated.case.episodes, max(50, 4 * int(violated.outcome.first_violation)))
     pattern = replace(violated.case, entries=(entry,), episodes=episodes, stop_after=None, seed=0)
     allowed = min(_SHRINK_RUNS, _SHRINK_EPISODES[pattern.subject.fast] // episodes)
-    tried: dict[str, Observed] = {}
+    tried: dict[str, Observed | None] = {}  # by name, the run if it failed
     smallest: list[Observed] = []
 
-    def attempt(spec: str) -> None:
+    def attempt(drawn: str) -> None:
+        spec = drawn if fixed is None else _within(fixed, violated.instance, drawn)
         if spec not in tried and len(tried) < allowed:
-            played = play(case := replace(pattern, mdp=spec), until_failure=True)
-            tried[spec] = Observed(played.outcomes[entry.id], spec, played.instance, True, case)
-        if spec in tried and tried[spec].outcome.failed:
-            smallest[:] = [tried[spec]]  # Hypothesis ends by running its smallest example again
+            tried[spec] = _failing(replace(pattern, mdp=spec))
+        if found := tried.get(spec):
+            smallest[:] = [found]  # Hypothesis ends by running its smallest example again
             raise Failed
 
     if allowed >= 5:
-        explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, allowed // 2)
+        with suppress(Exception):
+            explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, allowed // 2)
     return smallest[0] if smallest else None
+
+
+def _within(fixed: str, instance: str, drawn: str) -> str:
+    """`instance`, with the smaller settings of `drawn` wherever `fixed` leaves them open."""
+    spec, kept = parse(instance), parse(fixed).settings
+    smaller = {
+        name: min(text, spec.settings[name], key=float)
+        for name, text in parse(drawn).settings.items()
+        if name in spec.settings and name not in kept and text.isdecimal()
+    }
+    return str(spec.with_settings(smaller))
+
+
+def _failing(case: Case) -> Observed | None:
+    try:
+        played = play(case, until_failure=True)
+    except (Exception, SystemExit):
+        return None
+    if played.interrupted:
+        raise KeyboardInterrupt
+    outcome = played.outcomes[case.entries[0].id]
+    return Observed(outcome, str(case.mdp), played.instance, True, case) if outcome.failed else None
 
 
 def explore(attempt: Callable[[Any], None], strategy: Any, seed: int, examples: int) -> None:
     """Call `attempt` on values of a Hypothesis strategy. It may call `hypothesis.target`."""
     import hypothesis
-    from hypothesis import configuration
 
     options: Any = hypothesis.settings(
         hypothesis.settings.get_profile("default"),
@@ -90,14 +123,21 @@ def explore(attempt: Callable[[Any], None], strategy: Any, seed: int, examples: 
         report_multiple_bugs=False,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    # Hypothesis would leave a .hypothesis folder in the user's project.
-    with tempfile.TemporaryDirectory(prefix="lemmacheck-") as home:
+    with _home_elsewhere(), suppress(Failed):
+        given: Any = hypothesis.given(strategy)
+        test = given(lambda value: attempt(value))
+        hypothesis.seed(seed)(options(test))()
+
+
+@contextmanager
+def _home_elsewhere() -> Iterator[None]:
+    """Hypothesis would leave a .hypothesis folder in the user's project. Their own choice is put back."""
+    from hypothesis import configuration
+
+    with _HOME_LOCK, tempfile.TemporaryDirectory(prefix="lemmacheck-") as home:
+        own = vars(configuration).get("__hypothesis_home_directory")  # it has a setter, and no getter
         configuration.set_hypothesis_home_dir(home)
         try:
-            given: Any = hypothesis.given(strategy)
-            test = given(lambda value: attempt(value))
-            hypothesis.seed(seed)(options(test))()
-        except Failed:
-            pass
+            yield
         finally:
-            configuration.set_hypothesis_home_dir(None)
+            configuration.set_hypothesis_home_dir(own)

@@ -16,10 +16,18 @@ from verify.search.domains import narrowed, numbers
 from verify.search.optimisers import polish, targeted
 
 _GRID = 7  # values of each size
+_NUMBERS, _DRAWS = 2000, 20_000  # in the inputs and in the samples, that count as one more evaluation
 
 
 class _RefutedError(Exception):
     pass
+
+
+def work(attempt: Attempt) -> float:
+    """What it cost, in evaluations of a small point."""
+    size = sum(np.size(value) for value in attempt.point.values())
+    draws = 100_000 if attempt.noise else 0
+    return 1 + size // _NUMBERS + draws / _DRAWS
 
 
 class InputSearch:
@@ -46,7 +54,7 @@ class InputSearch:
             self._restart()
         self.examiner.watch = self._record
         if any(x.fails for x in self.best.values()):
-            with self.budget.phase(0.1):
+            with suppress(Exception), self.budget.phase(0.1):  # no error may cost the violation
                 self._improve(self.domain, self._start(self.domain, 100), 0, 400)
                 self._improve(self.domain, self.best[0], 0, 1000)
         self.examiner.watch = lambda attempt: None
@@ -73,7 +81,7 @@ class InputSearch:
         for cell in ((i, int(attempt.point[key])) for i, key in enumerate(self.sizes)):
             if cell not in self.by_size or attempt.score() > self.by_size[cell].score():
                 self.by_size[cell] = attempt
-        self.budget.tick()
+        self.budget.tick(work(attempt))
 
     def _note(self, attempt: Attempt) -> None:
         if attempt.fails:
@@ -89,7 +97,7 @@ class InputSearch:
             for i in count():
                 self.examiner.glance(candidates.candidate(self.domain, self.rng, structure=0.4 * (i % 3)))
         with self.budget.phase(0.05):
-            targeted(self.examiner, min(150, self.budget.evaluations // 100 + 1))
+            targeted(self.examiner, min(150, self.budget.work // 100 + 1))
 
     def _sweep_sizes(self) -> None:
         for i, key in enumerate(self.sizes if self.best else ()):
@@ -105,7 +113,7 @@ class InputSearch:
         for i, value in cells:
             domain = narrowed(self.domain, self.sizes[i], value, value)
             with suppress(EmptyRangeError), self.budget.phase(0.3 / len(cells)):
-                effort = max(20, self.budget.evaluations // (10 * len(cells)))
+                effort = max(20, self.budget.work // (10 * len(cells)))
                 self.examiner.glance(domain.fitted(self.best[0].point))
                 self._start(domain, effort // 2, like=self.best[0].point)
                 for _ in range(3):
@@ -138,12 +146,12 @@ class InputSearch:
     def _improve(self, domain: Inputs, start: Attempt, link: int, effort: int) -> Attempt:
         return polish(self.examiner, domain, self.examiner.climb(start, effort, link, domain), link, effort)
 
-    def violation_at(self, key: Term, value: float, near: Point) -> Attempt | None:
-        """A short search with one number fixed."""
+    def violation_at(self, key: Term, value: float, near: Point | None) -> Attempt | None:
+        """A short search with one number fixed, from a point or from scratch."""
         domain = narrowed(self.domain, key, value, value)
 
         def stop(attempt: Attempt) -> None:
-            self.budget.tick()
+            self.budget.tick(work(attempt))
             if attempt.fails and (sure := self.examiner.attempt(attempt.point)).fails:
                 found.append(sure)
                 raise _RefutedError
@@ -152,9 +160,9 @@ class InputSearch:
         self.examiner.watch = stop
         try:
             with suppress(_RefutedError, EmptyRangeError):
-                nearby = self.examiner.glance(domain.fitted(near))
+                if near is not None:
+                    self._improve(domain, self.examiner.glance(domain.fitted(near)), 0, 150)
                 self._improve(domain, self._start(domain, 200, like=near), 0, 120)
-                self._improve(domain, nearby, 0, 150)
         finally:
             self.examiner.watch = lambda attempt: None
         return found[0] if found else None

@@ -19,10 +19,10 @@ class Request:
     drop: Sequence[str] = ()
     examples: bool = True  # whether a lemma's own examples and the stored witnesses are tried
     evaluations: int = 30_000  # for each lemma
-    seconds: float = 15.0
+    seconds: float | None = None  # by default the clock has no say, so that a seed fixes the answer
 
     def __post_init__(self) -> None:
-        if self.evaluations < 1 or not 0 < self.seconds < math.inf:
+        if self.evaluations < 1 or not (self.seconds is None or 0 < self.seconds < math.inf):
             raise InputError("a search needs a budget. Give positive numbers of evaluations and seconds.")
 
     @property

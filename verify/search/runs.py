@@ -1,5 +1,6 @@
 """The search over runs: the suite's instances, Hypothesis's, and neighbours of the tightest."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -8,7 +9,7 @@ import numpy as np
 
 from verify.base.errors import AgentError, InputError
 from verify.campaign.cases import Case, derive
-from verify.campaign.play import instance_of, play
+from verify.campaign.play import Played, instance_of, play
 from verify.claims import tally
 from verify.instances.spec import parse
 from verify.loading.catalogue import Entry
@@ -21,6 +22,9 @@ from verify.search.hunt import explore
 
 _LONGEST = {True: 200_000, False: 4000}  # episodes in one run, for a fast and for a plain agent
 _SIZES = ("S", "A", "H")
+_LEAST_WORK = 50  # a run counts as at least this many evaluations
+_EPISODES = {True: 500, False: 5}  # on a small MDP, that count as one evaluation
+_SMALL = 100  # cells
 
 
 class _RefutedError(Exception):
@@ -63,12 +67,13 @@ class RunSearch:
     def growth(self) -> list[Growth]:
         found = []
         for name in (*_SIZES, "K"):
-            best: dict[int, float] = {}
-            for x in (x for x in self.tried if x.ratio is not None):
-                size = x.sizes[name] if name != "K" else 10 ** int(np.ceil(np.log10(x.sizes[name])))
-                best[size] = max(best.get(size, 0), x.ratio or 0)
+            best: dict[int, Tried] = {}  # of each size, and of each decade of K
+            for x in sorted((x for x in self.tried if x.ratio is not None), key=lambda x: x.ratio or 0):
+                best[x.sizes[name] if name != "K" else math.ceil(math.log10(x.sizes[name]))] = x
             if len(best) > 1:
-                found.append(Growth(size=name, values=sorted(best), ratios=[best[x] for x in sorted(best)]))
+                shown = [best[key] for key in sorted(best)]
+                values, ratios = [float(x.sizes[name]) for x in shown], [x.ratio for x in shown]
+                found.append(Growth(size=name, values=values, ratios=ratios))
         return found
 
     def _survey(self) -> None:
@@ -134,14 +139,18 @@ class RunSearch:
             if strict or isinstance(error, AgentError):
                 raise
             case = None  # a setting has left the values that its family takes
-        if case is not None and (found := self._played(case, strict)):
+        if case is None:
+            self.budget.tick(_LEAST_WORK)
+            return
+        played = _played(case)
+        if found := self._scored(case, played, strict):
             self.tried.append(found)
             if found.refutes:
                 raise _RefutedError
-        self.budget.tick()
+        self.budget.tick(_work(case, played))
 
-    def _played(self, case: Case, strict: bool) -> Tried | None:
-        lemma, played = self.entry.lemma, play(case, until_failure=True)
+    def _scored(self, case: Case, played: Played, strict: bool) -> Tried | None:
+        lemma = self.entry.lemma
         outcome = played.outcomes[lemma.id]
         if outcome.skipped:
             return Tried(case, {}, None, -2, False) if strict else None
@@ -171,10 +180,23 @@ class RunSearch:
         with self.budget.phase(0.2):
             for run in count():
                 i = run % len(ranked)
-                played = play(ranked[i].case.again("pilot", run), until_failure=True)
+                played = _played(ranked[i].case.again("pilot", run))
                 failures[i] += played.outcomes[self.entry.id].failed
-                self.budget.tick()
+                self.budget.tick(_work(ranked[i].case, played))
         return ranked[int(np.argmax(failures))]
+
+
+def _played(case: Case) -> Played:
+    played = play(case, until_failure=True)
+    if played.interrupted:
+        raise KeyboardInterrupt
+    return played
+
+
+def _work(case: Case, played: Played) -> float:
+    cells = instance_of(case).mdp.r.size
+    episodes = played.episodes / _EPISODES[case.subject.fast]
+    return max(_LEAST_WORK, episodes * max(1, cells / _SMALL) if case.subject.fast else episodes)
 
 
 def _score(tried: Tried) -> float:

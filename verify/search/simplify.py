@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from verify.base.arrays import Array
-from verify.claims.inputs import EmptyRangeError, Extent, Point, Variable
+from verify.claims.inputs import Extent, Point, Variable
 from verify.claims.terms import Term
 from verify.search.attack import Attempt, Examiner
 from verify.search.hunt import Failed, explore
@@ -28,9 +28,10 @@ def simplest(examiner: Examiner, failing: list[Attempt]) -> Attempt:
     if not start.point or not examiner.domain.can_vary(start.point):
         return start
     shrinker = _Shrinker(examiner, start)
-    shrinker.one_by_one()
-    shrinker.together()
-    shrinker.one_by_one()
+    with suppress(Exception):  # no error may cost the violation
+        shrinker.one_by_one()
+        shrinker.together()
+        shrinker.one_by_one()
     return shrinker.best
 
 
@@ -59,7 +60,7 @@ class _Shrinker:
 
     def offer(self, changes: Point) -> bool:
         """Take the changes if the point gets simpler and the lemma still fails there, as surely as before."""
-        with suppress(EmptyRangeError):
+        with suppress(Exception):  # a range may be empty, and a quantity may refuse a simpler point
             point = self.domain.fitted(self.best.point | changes)
             if self.left > 0 and (simpler := cost(point)) < self.cost:
                 self.left -= 1

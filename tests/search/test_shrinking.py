@@ -1,0 +1,59 @@
+"""Shrinking keeps to what was asked for, and never costs a violation."""
+
+import pytest
+from hypothesis import configuration, strategies
+
+import verify as v
+from verify.instances.spec import parse
+from verify.quantities import n
+from verify.search import simplify
+from verify.search.hunt import explore
+
+RUNS = v.Runs("ucbvi")
+
+
+def smallest(lemma, **options):
+    found = v.run(lemma, episodes=100, profile="quick", jobs=1, **options).lemmas[0]
+    assert found.verdict == "violated"
+    return found.violation.smallest
+
+
+def test_it_keeps_the_family_and_the_settings_that_were_given():
+    spec = parse(smallest(v.Lemma("late", n <= 5, over=RUNS), mdp="sparse:H=3,A=2").instance)
+    assert (spec.family, spec.settings["H"], spec.settings["A"], spec.settings["S"]) == (
+        "sparse",
+        "3",
+        "2",
+        "1",
+    )
+
+
+def test_without_an_mdp_every_size_shrinks():
+    assert smallest(v.Lemma("late", n <= 5, over=RUNS)).instance == "random:S=1,A=1,H=1,seed=0"
+
+
+@pytest.mark.parametrize("error", [ValueError, SystemExit])
+def test_an_error_on_a_smaller_mdp_is_passed_over(error):
+    @v.quantity
+    def fussy(mdp):
+        if mdp.S < 3:
+            raise error("too small")
+        return 5.0
+
+    assert "S=3" in smallest(v.Lemma("late", n <= fussy, over=RUNS), mdp="random:H=2").instance
+
+
+def test_a_fault_of_the_shrinker_itself_leaves_the_violation(monkeypatch):
+    monkeypatch.setattr(simplify, "explore", lambda *args, **options: 1 / 0)
+    x = v.real(0, 9)
+    assert smallest(v.Lemma("low", x <= 0.3)).lhs > 0.3
+
+
+def test_the_home_of_hypothesis_stays_where_its_user_put_it(tmp_path):
+    configuration.set_hypothesis_home_dir(tmp_path)
+    try:
+        explore(lambda value: None, strategies.integers(), 0, 3)
+        assert configuration.storage_directory("examples").path == tmp_path / "examples"
+        assert not list(tmp_path.iterdir())
+    finally:
+        configuration.set_hypothesis_home_dir(None)
