@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.base.arrays import Array, Floats, Ints
 from verify.base.errors import AgentError
-from verify.base.jit import compile_with, inline, kernel, source_of
+from verify.base.jit import inline, kernel, source_of
 from verify.base.simd import copy, short
 from verify.episodic.agent import Compiled, Task
 from verify.episodic.mdp import MDP
@@ -171,7 +171,7 @@ def _compiled_loop(
     kernels = {"plan": inline(source_of(plan_kernel)), "observe": inline(source_of(observe_kernel))}
     loop = _bound(record=_record, **kernels)
     loop.__qualname__ = "_".join(f.__name__ for f in kernels.values())  # names its cache file
-    return compile_with(loop, [_loop, *kernels.values()])
+    return kernel(loop)
 
 
 _plain_loop = _bound(plan=Player.plan, record=Player.record, observe=Player.observe, _walk=kernel(_walk))

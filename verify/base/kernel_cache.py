@@ -1,0 +1,148 @@
+"""Keeps compiled kernels on disk, where they can neither go stale nor stay damaged.
+
+numba invalidates its cache only when a function's own file changes, so a gate could pass on the old code of
+a helper. Here a kernel's folder is named after all that is compiled into it: the functions that it reaches,
+the files that define them, and the constants that they read.
+"""
+
+import hashlib
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching
+
+from verify.base.cache import cache_folder
+
+_LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names} - {"__main__"}
+_SEAL = 32  # bytes of SHA-256 at the end of each file of code
+
+
+class KernelCache(caching.NullCache):  # type: ignore[misc]
+    """It looks at a kernel when that is first called, since numba reads its globals only then."""
+
+    def __init__(self, function: Callable[..., Any], options: object):
+        self.function, self.options = function, options
+
+    @cached_property
+    def _stored(self) -> Any:
+        if (root := _root()) is None or not Path(self.function.__code__.co_filename).is_file():
+            return caching.NullCache()
+        default = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(root / fingerprint(self.function, self.options))
+        try:
+            stored = caching.FunctionCache(self.function)
+        finally:
+            numba.config.CACHE_DIR = default
+        stored._cache_file.__class__ = _SealedFiles
+        return stored
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        stored = self._stored
+        try:
+            return stored.load_overload(signature, context)
+        except Exception:  # a damaged pickle may raise anything
+            with suppress(OSError):
+                stored.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # on a full disk, the next run compiles again
+            self._stored.save_overload(signature, compiled)
+
+
+class _SealedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Damaged machine code can still unpickle, and LLVM would then abort the process."""
+
+    def _dump(self, value: object) -> bytes:
+        data: bytes = super()._dump(value)
+        return data + hashlib.sha256(data).digest()
+
+    def _load_data(self, name: str) -> Any:
+        sealed = Path(self._data_path(name)).read_bytes()
+        data, seal = sealed[:-_SEAL], sealed[-_SEAL:]
+        return pickle.loads(data) if hashlib.sha256(data).digest() == seal else None
+
+
+@cache
+def _root() -> Path | None:
+    """The folder for compiled code, or None where it cannot be written: then every run compiles."""
+    root = cache_folder().absolute()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return None
+    return root
+
+
+def fingerprint(*values: object) -> str:
+    """It changes whenever the code that numba makes of `values` may."""
+    return hashlib.sha256("\0".join(_facts(values, (), set())).encode()).hexdigest()[:20]
+
+
+def _facts(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[str]:
+    """`names` are the attributes that may be read, if `value` is a module."""
+    yield type(value).__name__
+    if isinstance(value, Enum):
+        yield from _facts(value.value, names, seen)
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | None):
+        yield repr(value)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, set | frozenset):
+        yield repr(sorted(map(repr, value)))
+    elif isinstance(value, tuple):
+        yield f"{len(value)} {getattr(value, '_fields', '')}"
+        for part in value:
+            yield from _facts(part, names, seen)
+    elif isinstance(value, CodeType):
+        yield f"{value.co_code.hex()} {value.co_names}"
+        yield from _facts(value.co_consts, names, seen)
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+        if not _in_library(value.__name__) and (value, names) not in seen:
+            seen.add((value, names))
+            yield from _facts(tuple(vars(value).get(name) for name in names), names, seen)
+    elif isinstance(value, type):
+        members = tuple(value) if issubclass(value, Enum) else getattr(value, "_fields", ())
+        yield f"{value.__module__} {value.__qualname__} {members} {getattr(value, '_field_defaults', '')}"
+    elif callable(value):
+        yield from _function_facts(value, seen)
+
+
+def _function_facts(value: Any, seen: set[object]) -> Iterator[str]:
+    yield str(getattr(value, "__name__", ""))
+    function = value if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
+    if not isinstance(function, FunctionType) or function in seen:
+        return
+    seen.add(function)
+    yield str(function.__module__)
+    if _in_library(str(function.__module__)):
+        return
+    with suppress(OSError):  # its file also holds its decorators and overloads
+        yield hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).hexdigest()
+    names = tuple(dict.fromkeys(_names(function.__code__)))
+    read = [function.__globals__.get(name) for name in names]
+    read += [cell.cell_contents for cell in function.__closure__ or ()]
+    yield from _facts((function.__code__, function.__defaults__, *read), names, seen)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+def _in_library(module: str) -> bool:
+    return module.partition(".")[0] in _LIBRARIES
