@@ -1,16 +1,18 @@
-"""lemmacheck's pytest plugin. It imports `verify` only once it meets a lemma, so other runs are as before."""
+"""lemmacheck's pytest plugin. It imports `verify` only in folders that do, so other runs are as before."""
 
-import ast
+import fnmatch
 import re
 import tempfile
 import uuid
 from importlib.util import find_spec
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-_IMPORTS = re.compile(rb"^(from|import) verify\b", re.MULTILINE)
+_IMPORTS = re.compile(rb"\bfrom +verify\b|\bimport +([\w. ]+, *)*verify\b")
+_USES = pytest.StashKey[dict[Path, bool]]()
 _SHARED = pytest.StashKey[Path]()
 
 
@@ -28,48 +30,74 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def _is_ours(folder: Path) -> bool:
-    """A project may have a `verify` of its own."""
+    """A project may have a `verify` of its own, which must not be imported to find that out."""
     spec = None if (folder / "verify.py").exists() else find_spec("verify")
-    return (
-        spec is not None
-        and spec.origin is not None
-        and Path(spec.origin).with_name("pytest_front.py").exists()
-    )
+    if spec is None or spec.origin is None or not spec.submodule_search_locations:
+        return False
+    return b"lemmacheck" in _text(Path(spec.origin))
 
 
-def _states_lemma(code: bytes) -> bool:
-    """Whether a variable at the top of a file is made with `Lemma`. Loading reports any syntax error."""
+def _text(file: Path) -> bytes:
     try:
-        values = [
-            x.value for x in ast.parse(code).body if isinstance(x, ast.Assign | ast.AnnAssign) and x.value
-        ]
-    except (SyntaxError, ValueError):
-        return True
-    return any(
-        getattr(x, "id", getattr(x, "attr", "")) == "Lemma" for value in values for x in ast.walk(value)
-    )
+        return file.read_bytes()
+    except OSError:
+        return b""
+
+
+def _uses_verify(folder: Path, known: dict[Path, bool]) -> bool:
+    """Whether a file in a folder, just beneath it or in a package around it seems to import `verify`."""
+    if folder not in known:
+        files = chain(folder.glob("*.py"), folder.glob("*/*.py"))
+        in_package = folder != folder.parent and (folder.parent / "__init__.py").exists()
+        known[folder] = any(_IMPORTS.search(_text(file)) for file in files) or (
+            in_package and _uses_verify(folder.parent, known)
+        )
+    return known[folder]
+
+
+def _is_lemma_file(file: Path, session: pytest.Session) -> bool:
+    if file.suffix != ".py" or file.name == "conftest.py" or not _text(file):
+        return False
+    if not (_uses_verify(file.parent, session.stash.setdefault(_USES, {})) and _is_ours(file.parent)):
+        return False
+    from verify.loading import scan
+
+    unnamed = takewhile(lambda path: not session.isinitpath(path), (file, *file.parents))
+    return all(path.name != scan.FAMILY for path in unnamed) and scan.may_state_lemmas(file)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".py" or file_path.name == "conftest.py":
+    if not _is_lemma_file(file_path, parent.session):
         return None
-    try:
-        code = file_path.read_bytes()
-    except OSError:
-        return None
-    if b"Lemma" in code and _IMPORTS.search(code) and _states_lemma(code) and _is_ours(file_path.parent):
-        from verify.pytest_front import LemmaFile
+    from verify.pytest_front import LemmaFile
 
-        return LemmaFile.from_parent(parent, path=file_path)
+    return LemmaFile.from_parent(parent, path=file_path)
+
+
+class _NoTests(pytest.Module):
+    def collect(self) -> list[pytest.Item]:
+        return []
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+    """pytest would import a lemma file that is named to it once more, and fail on its relative imports."""
+    session = parent.session
+    if session.isinitpath(module_path) and _is_lemma_file(module_path, session):
+        prefixes = [*parent.config.getini("python_functions"), *parent.config.getini("python_classes")]
+        words = re.findall(r"\w+", _text(module_path).decode(errors="replace"))
+        if not any(fnmatch.filter(words, f"{prefix}*") for prefix in prefixes) and "TestCase" not in words:
+            return _NoTests.from_parent(parent, path=module_path)
     return None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Collector | None:
-    if (type(obj).__module__, type(obj).__name__) == ("verify.api", "Checks"):
+    if str(type(obj).__module__).startswith("verify.") and callable(obj) and _is_ours(collector.path.parent):
+        from verify.api import Checks
         from verify.pytest_front import AgentChecks
 
-        return AgentChecks.from_parent(collector, name=name, checks=obj)
+        if isinstance(obj, Checks):
+            return AgentChecks.from_parent(collector, name=name, checks=obj)
     return None
 
 
