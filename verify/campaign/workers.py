@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,6 +26,7 @@ from verify.base.errors import InputError
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
 _IN_FLIGHT = 1000  # jobs that a cluster holds at once
 _PER_CORE = 100  # jobs that are handed out at once, which bounds the results that wait to be taken
+_STARTED_IN = Path.cwd()
 Advance = Callable[[float], None]
 _Finished = Generator[tuple[int, str, Any], None, None]
 
@@ -118,6 +119,7 @@ def _can_send(jobs: Sequence[Job]) -> bool:
 
 def _do(position: int, job: Job, path: str | None) -> tuple[int, str, Any]:
     with ExitStack() as stack:
+        stack.enter_context(chdir(Path.cwd()))  # come back, wherever users' code goes
         board: Any = {} if path is None else np.memmap(path, np.float64, "r+")
 
         class Compiling(event.Listener):  # type: ignore[misc]
@@ -144,6 +146,11 @@ def _do_for(parent: int, position: int, job: Job, board: str | None) -> tuple[in
     return done
 
 
+def _start_worker(parent: int, folder: Path) -> None:
+    os.chdir(folder)
+    _end_with(parent)
+
+
 def _end_with(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
 
@@ -164,8 +171,8 @@ def _on_cores(count: int, jobs: Sequence[tuple[int, Job]], board: str | None) ->
         return_as="generator_unordered",
         batch_size=1,
         max_nbytes=None,
-        initializer=_end_with,
-        initargs=(os.getpid(),),
+        initializer=_start_worker,
+        initargs=(os.getpid(), Path.cwd()),  # workers are kept for as long as these stay the same
     )
     for start in range(0, len(jobs), count * _PER_CORE):
         some = jobs[start : start + count * _PER_CORE]
@@ -199,7 +206,9 @@ def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> _Finished:
             # As bytes, so that the scheduler need not run users' files. It does import this module.
             for rank, (position, job) in islice(waiting, count):
                 sent = cloudpickle.dumps(job)
-                running.add(client.submit(_do_sent, position, sent, pure=False, priority=-rank))
+                running.add(
+                    client.submit(_do_sent, position, sent, str(Path.cwd()), pure=False, priority=-rank)
+                )
 
         try:
             submit(_IN_FLIGHT)
@@ -214,5 +223,7 @@ def _on_cluster(address: str, jobs: Sequence[tuple[int, Job]]) -> _Finished:
             raise
 
 
-def _do_sent(position: int, job: bytes) -> tuple[int, str, Any]:
+def _do_sent(position: int, job: bytes, folder: str) -> tuple[int, str, Any]:
+    """A relative path means what it means to the client, on every worker that has the client's folder."""
+    os.chdir(folder if Path(folder).is_dir() else _STARTED_IN)
     return _do(position, cloudpickle.loads(job), None)
