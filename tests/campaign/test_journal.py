@@ -1,0 +1,66 @@
+"""Runs that are shelved give the same results, and take almost no memory."""
+
+import gc
+import pickle
+import random
+import tracemalloc
+
+import pytest
+
+from verify.campaign import shelf
+from verify.campaign.cases import plan
+from verify.campaign.journal import Journal
+from verify.campaign.play import play
+from verify.campaign.summary import summarise
+from verify.campaign.workers import Workers
+from verify.commands.run import run
+from verify.loading.catalogue import select
+from verify.loading.subject import Subject
+from verify.results.records import Settings
+
+GAMBLE = Settings(algorithm="ucbvi:bonus_scale=0.02", mdp="gamble:H=2", episodes=100, runs=30)
+
+
+@pytest.mark.parametrize(
+    "settings", [GAMBLE, GAMBLE.model_copy(update={"mdp": None, "runs": 3, "profile": "quick"})]
+)
+def test_shelving_changes_no_result(settings, monkeypatch):
+    def findings():
+        results = run(settings, workers=Workers(1), explore=False)
+        return results.model_dump_json(include={"lemmas", "regrets", "drawings", "total_episodes"})
+
+    monkeypatch.setattr(shelf, "BATCH", 10**9)
+    whole = findings()
+    monkeypatch.setattr(shelf, "BATCH", 7)
+    assert findings() == whole
+
+
+def test_the_order_in_which_runs_end_changes_no_result(monkeypatch):
+    monkeypatch.setattr(shelf, "BATCH", 7)
+    entries = select(["optimism", "ucbvi-regret"])
+    cases = plan(entries, GAMBLE, Subject.of(GAMBLE.algorithm), GAMBLE.mdp).cases
+
+    def findings(order):
+        journal = Journal()
+        for number in order:
+            journal.add(number, cases[number], play(cases[number]))
+        return journal.regrets(), [summarise(entry, journal.observed(entry.id), None) for entry in entries]
+
+    numbers = range(len(cases))
+    assert findings(numbers) == findings(random.Random(0).sample(numbers, len(numbers)))
+
+
+def test_a_further_run_takes_a_few_numbers(monkeypatch):
+    monkeypatch.setattr(shelf, "BATCH", 20)
+    case = plan(select([]), GAMBLE, Subject.of("ucbvi"), GAMBLE.mdp).cases[0]
+    played, journal, sizes = pickle.dumps(play(case)), Journal(), []
+    tracemalloc.start()
+    try:
+        for _ in range(2):
+            for _ in range(20):
+                journal.add(len(journal), case, pickle.loads(played))
+            gc.collect()
+            sizes.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert (sizes[1] - sizes[0]) / 20 < 2000 < len(played) / 20
