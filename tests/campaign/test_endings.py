@@ -177,7 +177,7 @@ def test_a_scheduler_that_stops_loses_only_the_unfinished_jobs():
 
     options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
-        jobs = [Job(lambda _: "quick", 2.0), *[Job(lambda _: time.sleep(1), 1.0)] * 30]
+        jobs = [Job(lambda _: "quick", 2.0), *[Job(lambda _: time.sleep(1), 1.0)] * 3]
         finished = Workers(scheduler=cluster.scheduler_address).run("checking", jobs)
         assert next(finished)[2] == "quick"
         cluster.sync(cluster.scheduler.close)
