@@ -43,14 +43,13 @@ def test_an_agent_that_changes_folder_moves_nothing(where, verify_command, tmp_p
 
 
 def test_workers_follow_the_caller_to_another_folder(tmp_path, monkeypatch):
-    slacks = []
+    sides = []
     for reward, cap in ((0.25, 1), (0.5, 2)):
         (folder := tmp_path / str(cap)).mkdir()
         monkeypatch.chdir(folder)
         model(reward)
         Path("cap.txt").write_text(str(cap))
         Path("poor.py").write_text(LEMMA)
-        slacks.append(
-            verify.run("poor.py", mdp="model.npz", episodes=10, runs=2, jobs=2)["poor"].tightest.slack
-        )
-    assert slacks == [0.5, 1]
+        seen = verify.run("poor.py", mdp="model.npz", episodes=10, runs=2, jobs=2)["poor"].tightest
+        sides.append((seen.lhs, seen.rhs))
+    assert sides == [(0.5, 1), (1, 2)]
