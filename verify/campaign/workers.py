@@ -96,8 +96,11 @@ class Workers:
             board = np.memmap(path, np.float64, "w+", shape=len(jobs) + 1)
 
             def poll() -> None:
+                shown = None
                 while not over.wait(0.25):
-                    watch(Status(task, float(weights @ board[:-1] / weights.sum()), bool(board[-1])))
+                    status = Status(task, float(weights @ board[:-1] / weights.sum()), bool(board[-1]))
+                    if status != shown:  # until it moves, a long loop within a job may have more to say
+                        watch(shown := status)
 
             watcher = threading.Thread(target=poll, daemon=True)
             watcher.start()
