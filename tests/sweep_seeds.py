@@ -28,8 +28,8 @@ from verify.results.records import Settings
 BUGS = [kind for family in families.BUILT_INS for kind in families.bugs(family)]
 VARIANTS = [
     kind
-    for file in sorted(Path(__file__).with_name("variants").glob("[a-z]*.py"))
-    for kind in import_module(f"variants.{file.stem}").VARIANTS
+    for file in sorted(Path(__file__).parents[1].glob("lemmas/*/family/*variants.py"))
+    for kind in import_module(f"verify.lemmas.{file.parts[-3]}.family.{file.stem}").VARIANTS
 ]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from references import rlberry_peer as peer
-from references.golf import PlainGOLF
+from verify.lemmas.golf.family.plain import PlainGOLF
 from verify.lemmas.tabular.family.plain import PlainUCBVI
 
 from verify.campaign.cases import Case, plan

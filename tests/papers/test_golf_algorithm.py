@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from references.golf import PlainGOLF
 from verify.lemmas.golf.family.agent import GOLF
+from verify.lemmas.golf.family.plain import PlainGOLF
 
 from verify.base.errors import InputError
 from verify.episodic.agent import Task

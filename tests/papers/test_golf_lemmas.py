@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from variants.golf import VARIANTS, RandomTies, SinglePrecision, WithoutQ
 from verify.lemmas.golf import golf_runs, tails
 from verify.lemmas.golf.family.bugs import DataOneEpisodeLate, StagewiseGOLF
 from verify.lemmas.golf.family.runs import SUITE
+from verify.lemmas.golf.family.variants import VARIANTS, RandomTies, SinglePrecision, WithoutQ
 
 import verify
 from verify.campaign.cases import Case

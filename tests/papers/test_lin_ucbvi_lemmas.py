@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from variants.lin_ucbvi import LearnsRewards, Single, Solving
 from verify.lemmas.linear import confidence, potential
 from verify.lemmas.linear.family.beta import Regression, covering_beta, finite_beta
+from verify.lemmas.linear.family.variants import LearnsRewards, Single, Solving
 
 import verify
 from verify.campaign import cases

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import clarabel
 import numpy as np
 import pytest
-from references.optimistic_linear import enumerate_program
 from verify.lemmas.linear_values.family.agent import OptimisticLinear
+from verify.lemmas.linear_values.family.plain import enumerate_program
 from verify.lemmas.linear_values.family.program import relax, solve
 
 from verify.episodic.agent import Task

@@ -1,71 +1,75 @@
 """Correct ways to write UCBVI. They differ only in what the text leaves free, so none may violate a lemma."""
 
 import numpy as np
-from verify.lemmas.tabular.family.plain import LearningUCBVI, PlainUCBVI
 
-from verify import Plan
+from verify.base.arrays import Array
+from verify.episodic.agent import Plan, Task
+
+from .plain import LearningUCBVI, PlainUCBVI
 
 
 class LastOfTies(PlainUCBVI):
-    def choose(self, Q):
-        return self.A - 1 - Q[..., ::-1].argmax(axis=2)
+    def choose(self, Q: Array) -> Array:
+        return np.asarray(self.A - 1 - Q[..., ::-1].argmax(axis=2))
 
 
 class RandomTies(PlainUCBVI):
-    def choose(self, Q):
-        return ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
+    def choose(self, Q: Array) -> Array:
+        return np.asarray(
+            ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
+        )
 
 
 class UnvisitedStaysPut(PlainUCBVI):
-    def model(self, N):
+    def model(self, N: Array) -> Array:
         return np.where(N[..., None] > 0, super().model(N), np.eye(self.S)[:, None])
 
 
 class UnvisitedZeroRows(PlainUCBVI):
-    def model(self, N):
+    def model(self, N: Array) -> Array:
         return self.counts / np.maximum(N, 1)[..., None]
 
 
 class UnvisitedLeadsToTheBest(UnvisitedZeroRows):
-    def future(self, h, P_hat, V):
+    def future(self, h: int, P_hat: Array, V: Array) -> Array:
         return np.where(P_hat[h].any(axis=2), super().future(h, P_hat, V), V[h + 1].max())
 
 
 class SummedBackwards(PlainUCBVI):
-    def radius(self, N):
-        return np.sqrt(4 * self.H**2 * self.L) * (N + 1) ** -0.5
+    def radius(self, N: Array) -> Array:
+        return np.asarray(np.sqrt(4 * self.H**2 * self.L) * (N + 1) ** -0.5)
 
-    def future(self, h, P_hat, V):
-        return (P_hat[h] * V[h + 1])[..., ::-1].cumsum(axis=2)[..., -1]
+    def future(self, h: int, P_hat: Array, V: Array) -> Array:
+        return np.asarray((P_hat[h] * V[h + 1])[..., ::-1].cumsum(axis=2)[..., -1])
 
 
 class Float32(PlainUCBVI):
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.counts, self.remaining = self.counts.astype(np.float32), self.remaining.astype(np.float32)
         self.L = np.float32(self.L)
 
-    def rewards(self):
+    def rewards(self) -> Array:
         return super().rewards().astype(np.float32)
 
 
 class Float32Inside(Float32):
     """It computes in float32, and hands over its arrays as it finds them, the values in a float64 buffer."""
 
-    def plan(self):
+    def plan(self) -> Plan:
         plan = super().plan()
         plan.V = plan.V.astype(np.float64)
         return plan
 
 
 class Lists(PlainUCBVI):
-    def plan(self):
+    def plan(self) -> Plan:
         plan = super().plan()
-        return Plan(*(x.tolist() for x in (plan.policy, plan.V, plan.Q, plan.bonus, plan.P_hat)))
+        return Plan(*(np.asarray(x).tolist() for x in (plan.policy, plan.V, plan.Q, plan.bonus, plan.P_hat)))
 
 
 class PolicyAndValuesOnly(PlainUCBVI):
-    def plan(self):
+    def plan(self) -> Plan:
         plan = super().plan()
         return Plan(policy=plan.policy, V=plan.V)
 
@@ -73,19 +77,20 @@ class PolicyAndValuesOnly(PlainUCBVI):
 class Pooled(PlainUCBVI):
     stationary = True
 
-    def observe(self, states, actions):
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         np.add.at(self.counts[0], (states[:-1], actions, states[1:]), 1)
         self.counts[1:] = self.counts[0]
 
 
 class PooledLearning(Pooled, LearningUCBVI):
-    def observe(self, states, actions, rewards):
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         Pooled.observe(self, states, actions)
+        assert rewards is not None
         np.add.at(self.earned[0], (states[:-1], actions), rewards)
         self.earned[1:] = self.earned[0]
 
 
-VARIANTS = [
+VARIANTS: list[type] = [
     PlainUCBVI,
     LastOfTies,
     RandomTies,

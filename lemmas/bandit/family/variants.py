@@ -1,32 +1,35 @@
 """Ways to write UCB that its proof still covers."""
 
+from typing import Any
+
 import numpy as np
 
-from verify.episodic.agent import Plan
+from verify.base.arrays import Array
+from verify.episodic.agent import Plan, Task
 
 
 class RandomTies:
     """Keeps running means, and draws among the arms with the largest index."""
 
     family = "ucb"
-    dtype = np.float64
+    dtype: Any = np.float64
     unpulled = np.inf
 
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
         self.task, self.pulls, self.means = task, np.zeros(task.A, self.dtype), np.zeros(task.A, self.dtype)
         self.log = self.dtype(np.log(2 * task.K * task.A / task.delta))
 
-    def plan(self):
+    def plan(self) -> Plan:
         bonus = np.where(self.pulls > 0, np.sqrt(2 * self.log / np.maximum(self.pulls, 1)), self.unpulled)
         Q = self.means + bonus
         arm = self.choose(Q)
         return Plan(np.full((1, 1), arm), Q[None, None, arm], Q[None, None], bonus[None, None])
 
-    def choose(self, Q):
+    def choose(self, Q: Array) -> int:
         best = np.flatnonzero(Q == Q.max())
-        return best[int(self.task.rng.random() * len(best))]
+        return int(best[int(self.task.rng.random() * len(best))])
 
-    def observe(self, states, actions, rewards):
+    def observe(self, states: Array, actions: Array, rewards: Array) -> None:
         arm = actions[0]
         self.pulls[arm] += 1
         self.means[arm] += (self.dtype(rewards[0]) - self.means[arm]) / self.pulls[arm]
@@ -43,8 +46,8 @@ class EachArmFirst(RandomTies):
 
     unpulled = 1e6
 
-    def choose(self, Q):
-        return Q.argmax() if self.pulls.all() else np.flatnonzero(self.pulls == 0)[-1]
+    def choose(self, Q: Array) -> int:
+        return int(Q.argmax() if self.pulls.all() else np.flatnonzero(self.pulls == 0)[-1])
 
 
 class OnlyPolicyAndValue(EachArmFirst):
@@ -52,9 +55,9 @@ class OnlyPolicyAndValue(EachArmFirst):
 
     unpulled = 1.0
 
-    def plan(self):
+    def plan(self) -> Plan:
         plan = super().plan()
         return Plan(plan.policy, np.minimum(plan.V, 1))
 
 
-VARIANTS = [RandomTies, SinglePrecision, EachArmFirst, OnlyPolicyAndValue]
+VARIANTS: list[type] = [RandomTies, SinglePrecision, EachArmFirst, OnlyPolicyAndValue]

@@ -1,8 +1,11 @@
 """Ways to write Lin-UCBVI that its proof still covers."""
 
+from typing import Any
+
 import numpy as np
 
-from verify.episodic.agent import Plan
+from verify.base.arrays import Array
+from verify.episodic.agent import Plan, Task
 
 
 class Solving:
@@ -10,9 +13,10 @@ class Solving:
 
     family = "lin-ucbvi"
     stationary = False
-    dtype = np.float64
+    dtype: Any = np.float64
 
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
+        assert task.features is not None and task.ridge is not None and task.beta is not None
         self.task, self.phi = task, task.features.astype(self.dtype)
         d, groups = self.phi.shape[2], 1 if self.stationary else task.H
         self.group = np.arange(task.H) % groups
@@ -20,7 +24,7 @@ class Solving:
         self.moments = np.zeros((groups, d, task.S), self.dtype)
         self.beta = float(task.beta)
 
-    def plan(self):
+    def plan(self) -> Plan:
         task, flat = self.task, self.phi.reshape(-1, self.phi.shape[2])
         solved = self.solve(flat.T[None])[self.group]
         bonus = self.beta * np.sqrt((solved * flat.T).sum(axis=1)).reshape(task.H, task.S, task.A)
@@ -30,17 +34,18 @@ class Solving:
             V[h] = Q[h].max(axis=1)
         return Plan(self.choose(Q), V[:-1], Q, bonus)
 
-    def solve(self, columns):
+    def solve(self, columns: Array) -> Array:
         return np.linalg.solve(self.design, columns)
 
-    def backup(self, h, solved, V):
+    def backup(self, h: int, solved: Array, V: Array) -> Array:
         estimate = (self.moments[self.group[h]] @ V @ solved).reshape(self.phi.shape[:2])
-        return self.task.rewards[h].astype(self.dtype) + estimate
+        assert self.task.rewards is not None
+        return np.asarray(self.task.rewards[h].astype(self.dtype) + estimate)
 
-    def choose(self, Q):
-        return Q.argmax(axis=2)
+    def choose(self, Q: Array) -> Array:
+        return np.asarray(Q.argmax(axis=2))
 
-    def observe(self, states, actions):
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         for h, x in enumerate(self.phi[states[:-1], actions]):
             self.design[self.group[h]] += np.outer(x, x)
             self.moments[self.group[h], :, states[h + 1]] += x
@@ -57,14 +62,14 @@ class Single(Solving):
 class SingleRankOne(Single):
     """Keeps the inverse by Sherman-Morrison, in float32."""
 
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.inverse = np.linalg.inv(self.design)
 
-    def solve(self, columns):
+    def solve(self, columns: Array) -> Array:
         return self.inverse @ columns
 
-    def observe(self, states, actions):
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         super().observe(states, actions)
         x = self.phi[states[:-1], actions][:, :, None]
         z = self.inverse @ x
@@ -72,20 +77,22 @@ class SingleRankOne(Single):
 
 
 class RandomTies(Solving):
-    def choose(self, Q):
-        return ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
+    def choose(self, Q: Array) -> Array:
+        return np.asarray(
+            ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
+        )
 
 
 class LargerBeta(Solving):
     """The theorem holds for any beta that is large enough."""
 
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.beta *= 1.5
 
 
 class Blind(Solving):
-    def plan(self):
+    def plan(self) -> Plan:
         plan = super().plan()
         return Plan(plan.policy, plan.V)
 
@@ -95,15 +102,15 @@ class LearnsRewards(Solving):
 
     learns_rewards = True
 
-    def __init__(self, task):
+    def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.paid = np.zeros(self.design.shape[:2])
 
-    def backup(self, h, solved, V):
+    def backup(self, h: int, solved: Array, V: Array) -> Array:
         target = self.paid[self.group[h]] + self.moments[self.group[h]] @ V
-        return (target @ solved).reshape(self.phi.shape[:2])
+        return np.asarray((target @ solved).reshape(self.phi.shape[:2]))
 
-    def observe(self, states, actions, rewards):
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
         super().observe(states, actions)
         np.add.at(self.paid, self.group, self.phi[states[:-1], actions] * np.asarray(rewards)[:, None])
 
@@ -112,7 +119,7 @@ class PooledLearnsRewards(LearnsRewards):
     stationary = True
 
 
-VARIANTS = [
+VARIANTS: list[type] = [
     Solving,
     Pooled,
     Single,
