@@ -11,26 +11,20 @@ from collections import Counter
 from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 
-from verify.campaign.cases import plan, suite_name
+from verify.campaign.cases import plan
 from verify.campaign.play import play
 from verify.campaign.workers import Workers
 from verify.commands.run import run
-from verify.loading import families
 from verify.loading.catalogue import select
+from verify.loading.families import families
 from verify.loading.subject import Subject
 from verify.results.baseline import Baseline
 from verify.results.compare import compare
 from verify.results.records import Settings
 
-BUGS = [kind for family in families.BUILT_INS for kind in families.bugs(family)]
-VARIANTS = [
-    kind
-    for file in sorted(Path(__file__).parents[1].glob("lemmas/*/family/*variants.py"))
-    for kind in import_module(f"verify.lemmas.{file.parts[-3]}.family.{file.stem}").VARIANTS
-]
+BUGS = [kind for family in families().values() for kind in family.bugs]
+VARIANTS = [kind for family in families().values() for kind in family.variants]
 
 
 def named(kind):
@@ -55,7 +49,7 @@ def cause(kind, seed):
 
 @cache
 def baseline(family, fast, seed):
-    return Baseline.of(quick_run(replace(Subject.of(suite_name(family)), as_plain=not fast), seed=seed))
+    return Baseline.of(quick_run(replace(Subject.of(family), as_plain=not fast), seed=seed))
 
 
 def gated(kind, seed):

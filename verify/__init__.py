@@ -14,23 +14,37 @@ _HOMES = (
     "claims.functions",
     "claims.inputs",
     "claims.sequences",
+    "claims.recursions",
     "claims.samples",
     "claims.lemma",
+    "claims.terms",
+    "claims.evaluate",
+    "claims.check",
+    "episodic.mdp",
+    "episodic.family",
+    "episodic.rounds",
     "results.records",
     "api",
 )
 
 __all__ = [
+    "MDP",
+    "RTOL",
     "AgentError",
     "Assumption",
+    "Batch",
     "Eq",
+    "Family",
     "InputError",
     "Inputs",
+    "Instance",
     "Lemma",
     "Max",
     "Min",
     "Plan",
+    "Rate",
     "Results",
+    "Rounds",
     "Runs",
     "Task",
     "Wrong",
@@ -44,6 +58,7 @@ __all__ = [
     "dot",
     "draws",
     "e",
+    "evaluate",
     "exp",
     "extra",
     "flips",
@@ -64,12 +79,15 @@ __all__ = [
     "norm",
     "pi",
     "previous",
+    "product_over",
     "quantity",
     "real",
+    "recursion",
     "repeats",
     "run",
     "running_max",
     "running_mean",
+    "running_product",
     "running_sum",
     "select",
     "sqrt",
@@ -77,12 +95,15 @@ __all__ = [
     "stopping_time",
     "sum_over",
     "sum_stages",
+    "term",
     "vectors",
 ]
 
 if TYPE_CHECKING:
     from verify.api import checks, run
     from verify.base.errors import AgentError, InputError
+    from verify.claims.check import RTOL
+    from verify.claims.evaluate import evaluate
     from verify.claims.functions import (
         Eq,
         Max,
@@ -109,6 +130,7 @@ if TYPE_CHECKING:
     from verify.claims.inputs import Inputs, distributions, index, integer, real, vectors
     from verify.claims.lemma import Assumption, Lemma, Runs, Wrong, chain
     from verify.claims.quantity import define, extra, intermediate, quantity
+    from verify.claims.recursions import product_over, recursion, running_product
     from verify.claims.samples import adapted, draws, flips, frequencies, stopped, stopping_time
     from verify.claims.sequences import (
         descending,
@@ -120,7 +142,11 @@ if TYPE_CHECKING:
         repeats,
         running_mean,
     )
+    from verify.claims.terms import term
     from verify.episodic.agent import Plan, Task
+    from verify.episodic.family import Batch, Family, Rate
+    from verify.episodic.mdp import MDP, Instance
+    from verify.episodic.rounds import Rounds
     from verify.results.records import Results
 else:
 

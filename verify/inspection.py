@@ -35,7 +35,7 @@ class Inspection(Sizes):
     """Sizes and value are the source's own. All measures are of the reduced model, which lemmas see."""
 
     name: str
-    family: str
+    kind: str
     optimal_value: float
     reduced: Sizes
     scale: float  # a start value v of the reduced model is worth `scale * v + offset`
@@ -61,7 +61,7 @@ def inspect(instance: Instance, *, eps: float = 0.1) -> Inspection:
         A=A,
         H=H,
         name=instance.name,
-        family=instance.family,
+        kind=instance.kind,
         optimal_value=instance.scale * mdp.optimal_value + instance.offset,
         reduced=Sizes(S=mdp.S, A=mdp.A, H=mdp.H),
         scale=instance.scale,

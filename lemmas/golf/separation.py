@@ -8,7 +8,7 @@ from verify import Inputs, Lemma, Max, Min, Wrong, integer, quantity
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
 from verify.episodic.mdp import Instance
-from verify.instances.classes import FAMILIES
+from verify.instances.classes import GENERATORS
 from verify.measures import bellman_eluder_dimension, coverability
 from verify.measures.eluder import Family
 
@@ -19,7 +19,7 @@ def measures(name: str, setting: str, eps: float) -> tuple[Term, Term, Term]:
     """C_cov, and d_BE for both families, on the member of a family of instances whose `setting` is `size`."""
 
     def build(size: int) -> Instance:
-        return FAMILIES[name](np.random.default_rng(0), **{setting: size})
+        return GENERATORS[name](np.random.default_rng(0), **{setting: size})
 
     @quantity(r"C_{\mathrm{cov}}")
     def C_cov(size: int) -> float:

@@ -15,7 +15,6 @@ from verify.episodic.agent import Task
 from verify.episodic.episodes import Episodes
 from verify.instances import load
 from verify.loading.catalogue import catalogue, select
-from verify.loading.families import suite
 from verify.loading.subject import Subject
 from verify.results.records import Settings
 
@@ -52,7 +51,7 @@ def task_of(case):
         None if learns else mdp.r,
         np.random.default_rng(0),
     )
-    return suite(case.subject.family).brief(task, instance, {}), mdp
+    return task.told(case.subject.family.side_information(task, instance, {})), mdp
 
 
 def unchecked(case):

@@ -1,26 +1,30 @@
 """`verify power`, on a few bugs."""
 
 import pytest
-from verify.lemmas.tabular.family import bugs as ucbvi
 
 from verify import Results
 from verify.commands import power
 from verify.episodic.family import Batch
-from verify.loading.families import suite
+from verify.loading.families import find
+from verify.loading.subject import Subject
 from verify.results.records import Settings
 
 
 @pytest.fixture(autouse=True)
 def few_runs(monkeypatch):
-    for lists in (suite("ucbvi").fast, suite("ucbvi").plain):
+    for lists in (find("ucbvi").compiled_runs, find("ucbvi").runs):
         monkeypatch.setitem(lists, "quick", [Batch("gamble:H=2", 600, 12)])
     power._reference.cache_clear()
     yield
     power._reference.cache_clear()
 
 
+def plant(monkeypatch, *names):
+    monkeypatch.setattr(Subject, "members", lambda self, kinds: [Subject.of(name) for name in names])
+
+
 def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
-    monkeypatch.setattr(power, "bugs", lambda family: [ucbvi.NoBonus, ucbvi.HalfBonus])
+    plant(monkeypatch, "ucbvi/NoBonus", "ucbvi/HalfBonus")
     done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
     found = Results.load("reports/results.json").power
     none, half = found.bugs
@@ -33,7 +37,7 @@ def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
 
 
 def test_a_missed_bug_fails_the_command(verify_command, monkeypatch):
-    monkeypatch.setattr(power, "bugs", lambda family: [ucbvi.UCBVI])
+    plant(monkeypatch, "ucbvi")
     monkeypatch.setattr(power, "bonus_cut", lambda algorithm, settings: None)
     done = verify_command("power", "--family", "ucbvi", "--jobs", 1)
     assert done.exit_code == 1
@@ -43,7 +47,7 @@ def test_a_missed_bug_fails_the_command(verify_command, monkeypatch):
 def test_the_cut_is_the_first_that_breaks_a_guarantee(monkeypatch):
     monkeypatch.setattr(power, "_run", lambda subject, *rest: subject.settings["bonus_scale"])
     monkeypatch.setattr(power, "_catches", lambda scale: ["optimism"] * (scale < 0.1))
-    assert power.bonus_cut("ucbvi", Settings()) == max(x for x in power.SCALES if x < 0.1)
+    assert power.bonus_cut(Subject.of("ucbvi"), Settings()) == max(x for x in power.SCALES if x < 0.1)
 
 
 def test_an_unknown_family_is_refused(verify_command):

@@ -21,7 +21,7 @@ def test_generated_classes_are_complete_and_normalised(spec):
     assert_meets_assumptions(load(spec))
 
 
-@pytest.mark.parametrize("family", sorted(set(classes.FAMILIES) - {"incomplete"}))
+@pytest.mark.parametrize("family", sorted(set(classes.GENERATORS) - {"incomplete"}))
 def test_named_classes_are_complete_and_normalised(family):
     assert_meets_assumptions(load(family))
 

@@ -100,7 +100,7 @@ def test_files_in_the_layouts_of_other_libraries_give_one_model(tmp_path, suffix
     spec = saved(tmp_path / f"my: odd, name=1{suffix}", **entries) + f",H={H}"
     instance = load(spec, stationary=True)
     assert np.allclose(instance.mdp.P, P) and np.allclose(instance.mdp.r, r) and instance.mdp.H == H
-    assert (instance.name, instance.family, instance.scale, instance.offset) == (spec, "file", 1, 0)
+    assert (instance.name, instance.kind, instance.scale, instance.offset) == (spec, "file", 1, 0)
 
 
 def test_sparse_matrices_and_rewards_by_state_are_read():

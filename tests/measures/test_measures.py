@@ -20,7 +20,7 @@ from verify.measures.coverage_program import coverability_by_program, occupancie
 
 
 def build(family, seed=0, **settings):
-    return classes.FAMILIES[family](np.random.default_rng(seed), **settings)
+    return classes.GENERATORS[family](np.random.default_rng(seed), **settings)
 
 
 def with_ties(instance):

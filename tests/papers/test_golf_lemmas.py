@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import pytest
 from verify.lemmas.golf import golf_runs, tails
+from verify.lemmas.golf.family import golf as family
 from verify.lemmas.golf.family.bugs import DataOneEpisodeLate, StagewiseGOLF
-from verify.lemmas.golf.family.runs import SUITE
 from verify.lemmas.golf.family.variants import VARIANTS, RandomTies, SinglePrecision, WithoutQ
 
 import verify
@@ -33,7 +33,7 @@ class History:
         self.F = tuple(F[:n] for F, n in zip(instance.function_class, (5, 3, 4), strict=True))
         self.instance, self.mdp = replace(instance, function_class=self.F), instance.mdp
         plain = Task(3, 2, 3, K, 0.05, self.mdp.start, self.mdp.r, np.random.default_rng(0))
-        self.task = SUITE.brief(plain, self.instance, {"beta": BETA})
+        self.task = plain.told(family.side_information(plain, self.instance, {"beta": BETA}))
         rollout = Episodes(RandomTies(self.task), self.task, self.mdp, np.random.SeedSequence(0))
         self.run = next(rollout.blocks({"V", "Q"}, K))
         self.d = self.mdp.occupancy(self.run["policy"])[..., None] * np.eye(2)[self.run["policy"]]
@@ -194,7 +194,7 @@ def test_without_q_a_late_update_is_still_caught():
 )
 def test_beta_is_the_stated_one(setting, beta):
     task = Task(3, 2, 3, 50, 0.1, 0, None, None)
-    assert SUITE.brief(task, load("complete:H=3,n=6"), setting).beta == pytest.approx(beta)
+    assert family.side_information(task, load("complete:H=3,n=6"), setting)["beta"] == pytest.approx(beta)
 
 
 def test_a_narrow_beta_skips_the_theorems_but_not_optimism():

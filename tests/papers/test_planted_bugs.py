@@ -3,7 +3,7 @@
 import pytest
 from sweep_seeds import BUGS, VARIANTS, cause, named, run
 
-from verify.loading import families
+from verify.loading.families import families
 
 
 @pytest.mark.parametrize("kind", BUGS, ids=named)
@@ -13,7 +13,7 @@ def test_the_bug_is_caught(kind):
 
 def test_there_are_forty_bugs_and_each_says_what_is_wrong():
     assert len(set(BUGS)) == len(BUGS) >= 40
-    assert {kind.family for kind in BUGS} == set(families.BUILT_INS)
+    assert {kind.family for kind in BUGS} == set(families()) - {"optimistic"}
     assert all(vars(kind)["__doc__"] for kind in BUGS)
 
 

@@ -5,10 +5,10 @@ import pytest
 from verify.lemmas.linear_values.family.agent import OptimisticLinear
 
 import verify
-from verify.episodic.rounds import Schedule, sample_counts
+from verify.episodic.rounds import sample_counts
 from verify.instances import load
 from verify.quantities.linear_rivals import rival_value
-from verify.quantities.linear_values import linear_values, promise
+from verify.quantities.linear_values import Schedule, linear_values, promise
 
 SMALL = {"mdp": "typed:d=2,A=3,H=3,width=3,seed=1", "episodes": 4}
 
@@ -79,7 +79,7 @@ def test_an_agent_cannot_change_the_counts_that_judge_it():
     [
         (True, {}, r"observe, in round 0, returned `policy` with shape \(\)"),
         (np.full((3, 8), 3), {}, "returned the action 3"),
-        (None, {"w": np.zeros(4)}, r"must have \[d\] = \(2,\)"),
+        (None, {"w": np.zeros(4)}, r"must have \(2,\)"),
         (None, {"counts": np.zeros(1)}, "which is taken"),
     ],
 )

@@ -9,11 +9,11 @@ import numpy as np
 from verify.base.errors import InputError
 from verify.claims.inputs import Inputs
 from verify.claims.lemma import Runs
-from verify.episodic.family import Batch
+from verify.episodic.family import Batch, Family, families_of
 from verify.episodic.mdp import Instance
-from verify.instances import load
-from verify.loading.catalogue import Entry
-from verify.loading.families import suite
+from verify.loading import families
+from verify.loading.catalogue import Entry, papers_of
+from verify.loading.families import Paper
 from verify.loading.subject import Subject
 from verify.results.records import Settings
 
@@ -38,7 +38,7 @@ class Case:
     pinned: bool = False  # a lemma asked for this very run
     fresh: bool = False  # a further run on an instance that showed a failure
     despite_assumptions: bool = False
-    cells: int = 0  # H S A of a user's MDP, to estimate the time; the suites' own are all small
+    cells: int = 0  # H S A of a user's MDP, to estimate the time; the families' own are all small
 
     @property
     def group(self) -> tuple[str, str, int, float, bool]:
@@ -78,34 +78,32 @@ def plan(
 ) -> Campaign:
     """With an algorithm or an MDP, only runs of it are made, unless a named lemma has no such runs."""
     campaign, focused = Campaign(), subject is not None or mdp is not None
-    by_family: dict[str, list[Entry]] = {}
-    pinned: dict[Runs, list[Entry]] = {}
+    papers = papers_of(entries)
+    by_family: dict[Family, tuple[Subject, list[Entry]]] = {}
+    pinned: dict[tuple[Runs, Paper | None], list[Entry]] = {}
     for entry in entries:
-        families = _families(entry, subject)
-        for family in families:
-            by_family.setdefault(family, []).append(entry)
-        if not focused or (entry.named and not _open_domains(entry)):
+        players = _players(entry, subject)
+        for player in players:
+            by_family.setdefault(player.family, (player, []))[1].append(entry)
+        if entry.only_inherited:
+            continue
+        if not focused or (entry.named and not families_of(entry.lemma)):
             for domain in entry.lemma.domains:
                 if isinstance(domain, Runs) and domain.mdp is not None:
-                    pinned.setdefault(domain, []).append(entry)
+                    pinned.setdefault((domain, _one_of(papers, entry.paper)), []).append(entry)
             if any(isinstance(domain, Inputs) for domain in entry.lemma.domains):
                 campaign.on_inputs.append(entry)
-        elif entry.named and not families and subject is not None:
-            about = " or ".join(_open_domains(entry))
+        elif entry.named and not players and subject is not None:
+            about = " or ".join(families_of(entry.lemma))
             campaign.skipped[entry.id] = (
-                f"it is about the family {about}, and {subject.base} is of {subject.family}"
+                f"it is about the family {about}, and {subject.base} is of {subject.family.name}"
             )
-    for family, chosen in by_family.items():
-        _add_family(
-            campaign,
-            subject or Subject.of(suite_name(family)),
-            tuple(chosen),
-            settings,
-            mdp,
-            subject is not None,
-        )
-    for domain, chosen in pinned.items():
-        campaign.cases += _pinned(domain, tuple(chosen), settings)
+    _require_distinct(by_family)
+    for player, chosen in by_family.values():
+        player = player.knowing(mdp, papers) if isinstance(mdp, str) else player
+        _add_family(campaign, player, tuple(chosen), settings, mdp, subject is not None)
+    for (domain, paper), chosen in pinned.items():
+        campaign.cases += _pinned(domain, paper, tuple(chosen), settings)
     used = {entry.id for case in campaign.cases for entry in case.entries} | {
         e.id for e in campaign.on_inputs
     }
@@ -118,24 +116,51 @@ def plan(
     return campaign
 
 
-def suite_name(family: str) -> str:
-    """The built-in that stands for a family."""
-    return "ucbvi" if family == "optimistic" else family
+def built_in(family: str, paper: Paper | None) -> Subject:
+    """The agent that plays for a family where no algorithm is named."""
+    if families.find(family, paper).agent is None:
+        raise InputError(f"the family {family} has no agent. Give it one, or name one with --algorithm.")
+    return Subject.of(family, [paper] if paper else [])
 
 
-def _open_domains(entry: Entry) -> list[str]:
-    return [d.family for d in entry.lemma.domains if isinstance(d, Runs) and d.mdp is None]
+def players_of(entry: Entry) -> list[Subject]:
+    """The built-ins on whose runs a lemma is checked: those of its families, and of their heirs.
+
+    An installed heir counts only for an installed lemma, and a user's only where it was selected.
+    """
+    names = list(entry.heirs)
+    if not entry.only_inherited:
+        paper = entry.paper
+        near = families.families() if entry.listed else paper.families if paper else {}
+        heirs = [name for name, family in near.items() if family.agent and family.owes(entry.lemma)]
+        names = [*((name, paper) for name in (*families_of(entry.lemma), *heirs)), *names]
+    found = [built_in(name, paper) for name, paper in names]
+    return list({subject.family: subject for subject in found}.values())
 
 
-def _families(entry: Entry, subject: Subject | None) -> list[str]:
-    """The families on whose runs a lemma is checked."""
-    wanted = _open_domains(entry)
-    for family in wanted:
-        suite(family)
+def _players(entry: Entry, subject: Subject | None) -> list[Subject]:
     if subject is None:
-        return list(dict.fromkeys(map(suite_name, wanted)))
-    fits = subject.family in (*wanted, *map(suite_name, wanted))
-    return [subject.family] if fits or (wanted and not entry.listed) else []  # a user's lemma takes any agent
+        return players_of(entry)
+    about = [families.find(name, entry.paper or subject.paper) for name in families_of(entry.lemma)]
+    if subject.family.owes(entry.lemma):
+        return [subject]
+    loose = not entry.listed and entry.paper is None  # a user's lemma outside any paper takes any agent
+    return [subject] if about and loose else []
+
+
+def _one_of(papers: Sequence[Paper], paper: Paper | None) -> Paper | None:
+    return next((x for x in papers if paper and x.declared == paper.declared), None)
+
+
+def _require_distinct(played: Iterable[Family]) -> None:
+    """Results and baselines know a family by its name."""
+    seen: dict[str, Family] = {}
+    for family in played:
+        if (other := seen.setdefault(family.name, family)) is not family:
+            raise InputError(
+                f"two families are called '{family.name}', in {other.origin} and {family.origin}. "
+                "Rename one, or check them apart."
+            )
 
 
 def _add_family(
@@ -146,19 +171,21 @@ def _add_family(
     mdp: str | Instance | None,
     chosen: bool,
 ) -> None:
-    family = suite(subject.family)
+    family = subject.family
     if mdp is None:
-        for batch in (family.fast if subject.fast else family.plain)[settings.profile]:
+        for batch in subject.batches(settings.profile):
             campaign.cases += _batch(batch, subject, entries, settings)
         episodes = settings.episodes or subject.affordable(family.hunt_episodes)
         campaign.hunts.append(
             Case(subject, "", min(episodes, family.hunt_episodes), settings.delta, settings.seed, entries)
         )
         return
-    loaded = load(mdp, stationary=subject.stationary) if isinstance(mdp, str) else mdp
+    loaded = (
+        families.instance(mdp, subject.paper, stationary=subject.stationary) if isinstance(mdp, str) else mdp
+    )
     if not (chosen or any(entry.named for entry in entries) or family.unasked(loaded)):
         return
-    instance = family.prepare(loaded)
+    instance = subject.prepared(loaded)
     if isinstance(instance, str):
         reason = f"{subject.base} cannot run on {settings.mdp}: {instance}"
         if chosen:
@@ -200,9 +227,11 @@ def _batch(batch: Batch, subject: Subject, entries: tuple[Entry, ...], settings:
     ]
 
 
-def _pinned(domain: Runs, entries: tuple[Entry, ...], settings: Settings) -> list[Case]:
+def _pinned(domain: Runs, paper: Paper | None, entries: tuple[Entry, ...], settings: Settings) -> list[Case]:
     assert domain.mdp is not None
     own = Settings(seed=settings.seed, delta=domain.delta or Settings().delta)
-    subject = Subject.of(domain.algorithm or suite_name(domain.family))
+    papers = [paper] if paper else []
+    subject = Subject.of(domain.algorithm, papers) if domain.algorithm else built_in(domain.family, paper)
+    subject = subject.knowing(domain.mdp, papers)
     cases = _batch(Batch(domain.mdp, domain.episodes, domain.runs), subject, entries, own)
     return [replace(case, pinned=True) for case in cases]

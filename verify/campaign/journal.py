@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from verify.campaign.play import Played
 from verify.campaign.shelf import Shelf
 from verify.claims import tally
 from verify.claims.check import Outcome
-from verify.results.records import Drawing, Regret
+from verify.loading.families import kin
+from verify.results.records import Drawing, PrintedRate, Regret
 
 _NO_CURVE, _NO_COUNTS = np.zeros((0, 7)), np.zeros(tally.BINS, dtype=np.int64)
 
@@ -107,7 +108,9 @@ def _regret(members: list[tuple[Case, Played]], bounds: dict[str, list[float]]) 
     case, first = members[0]
     return Regret(
         algorithm=case.subject.name,
-        family=case.subject.family,
+        family=case.subject.family.name,
+        kin=kin(case.subject.family, case.subject.paper),
+        rates=[PrintedRate(**asdict(rate)) for rate in case.subject.family.rates],
         stationary=case.subject.stationary,
         label=case.label,
         episodes=case.episodes,

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
@@ -20,10 +20,11 @@ from verify.claims.evaluate import Block
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term
 from verify.episodic.agent import Task
+from verify.episodic.family import Family
 from verify.episodic.mdp import Instance
-from verify.episodic.plain import PLAN_AXES
-from verify.instances import load
-from verify.loading.families import suite
+from verify.episodic.plain import PLAN_AXES, call
+from verify.loading import families
+from verify.loading.subject import Subject
 from verify.results.records import Drawing
 
 LIBRARY = {name: x for name in quantities.__all__ if isinstance(x := getattr(quantities, name), Term)}
@@ -48,7 +49,7 @@ def play(
     case: Case, advance: Callable[[int], None] = lambda episodes: None, *, until_failure: bool = False
 ) -> Played:
     """`advance` is told how many episodes have been checked so far."""
-    family, instance = suite(case.subject.family), instance_of(case)
+    family, instance = case.subject.family, instance_of(case)
     try:
         rollout, checker = _start(case, instance)
         with closing(checker):
@@ -76,11 +77,13 @@ def play(
 def instance_of(case: Case) -> Instance:
     mdp = case.mdp
     loaded = (
-        load(mdp, seed=case.instance_seed, stationary=case.subject.stationary)
+        families.instance(
+            mdp, case.subject.paper, seed=case.instance_seed, stationary=case.subject.stationary
+        )
         if isinstance(mdp, str)
         else mdp
     )
-    instance = suite(case.subject.family).prepare(loaded)
+    instance = case.subject.prepared(loaded)
     if isinstance(instance, str):
         raise InputError(f"{case.subject.base} cannot run on {loaded.name}: {instance}. Choose another MDP.")
     return instance
@@ -88,13 +91,13 @@ def instance_of(case: Case) -> Instance:
 
 def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
     _keep_freed_memory()
-    subject, family, mdp = case.subject, suite(case.subject.family), instance.mdp
+    subject, family, mdp = case.subject, case.subject.family, instance.mdp
     own, noise = np.random.SeedSequence(case.seed).spawn(2)
     rewards = None if subject.learns_rewards else mdp.r
     plain = Task(
         mdp.S, mdp.A, mdp.H, case.episodes, case.delta, mdp.start, rewards, np.random.default_rng(own)
     )
-    task = family.brief(plain, instance, subject.settings)
+    task = plain.told(_side_information(subject, plain, instance))
     agent = subject.create(Task(**{name: _read_only(value) for name, value in vars(task).items()}))
     rollout = family.rollout(agent, task, mdp, noise)
     hidden = {*PLAN_AXES, *rollout.extras} - {"policy", "V"} if subject.blind else set()
@@ -103,7 +106,7 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
     # A lemma passed from Python is read anew in each campaign, in case its quantities were redefined.
     owners = tuple(entry.lemma if entry.file or entry.listed else entry for entry in case.entries)
     setting = Setting(
-        _statements(tuple(fixed), supplied, owners, threading.get_ident()),
+        _statements(family, tuple(fixed), supplied, owners, threading.get_ident()),
         fixed=fixed,
         sizes={"stage": mdp.H, "state": mdp.S, "action": mdp.A, "next_state": mdp.S},
         episodes=rollout.rows,
@@ -116,15 +119,29 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
 
 
 @lru_cache(maxsize=16)
-def _statements(fixed: tuple[str, ...], supplied: tuple[str, ...], *users: Hashable) -> Statements:
+def _statements(
+    family: Family, fixed: tuple[str, ...], supplied: tuple[str, ...], *users: Hashable
+) -> Statements:
     """One for each set of `users`: it keeps their terms alive, and two threads must not extend it at once."""
-    return Statements(LIBRARY, fixed, supplied)
+    return Statements(LIBRARY | {getattr(x, "name", ""): x for x in family.quantities}, fixed, supplied)
+
+
+def _side_information(subject: Subject, task: Task, instance: Instance) -> Mapping[str, Any]:
+    who = f"`side_information` of the family {subject.family.name}"
+    found = call(who, subject.family.side_information, task, instance, subject.settings)
+    if not isinstance(found, Mapping):
+        raise InputError(f"{who} returned {type(found).__name__}. Return a dict by name.")
+    return found
 
 
 def _read_only(value: Any) -> Any:
     """A copy, so that not even an agent that lifts the flag can change what the checker sees."""
     if isinstance(value, tuple):
         return tuple(map(_read_only, value))
+    if isinstance(value, list):
+        return list(map(_read_only, value))
+    if isinstance(value, dict):
+        return {name: _read_only(x) for name, x in value.items()}
     if isinstance(value, np.ndarray):
         value = value.copy()
         value.flags.writeable = False

@@ -35,7 +35,7 @@ Statement: TypeAlias = Term | Chain | Sequence[Term | Chain]
 
 @dataclass(frozen=True)
 class Runs:
-    """Runs of the algorithms of one family, on the instances of its suite.
+    """Runs of the algorithms of one family, on its instances. It takes the family's name, or the Family.
 
     With `mdp` they are pinned: these runs only, by the built-in or by `algorithm`, as an erratum needs.
     """
@@ -47,6 +47,15 @@ class Runs:
     episodes: int = 1000
     runs: int = 1
     delta: float | None = None
+    declared: Any = field(default=None, repr=False)  # the Family, where that was given
+
+    def __post_init__(self) -> None:
+        given: Any = self.family
+        if not isinstance(given, str):
+            if not hasattr(given, "lineage"):
+                raise InputError(f'Runs takes a family or its name, as in Runs("ucbvi"), not {given!r}.')
+            object.__setattr__(self, "declared", given)
+            object.__setattr__(self, "family", given.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +69,7 @@ class Assumption:
 class Wrong:
     """A false variant that the lemma must catch: other fields for the lemma, or a faulty `algorithm`."""
 
-    def __init__(self, why: str, *, algorithm: str | None = None, **changes: Any):
+    def __init__(self, why: str, *, algorithm: str | type | None = None, **changes: Any):
         self.why, self.algorithm, self.changes = why, algorithm, changes
 
 

@@ -4,14 +4,17 @@ import inspect
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
+from verify.base.errors import InputError, nearest
+from verify.campaign.cases import built_in
 from verify.campaign.provenance import provenance
 from verify.campaign.workers import Advance, Job, Workers
 from verify.commands.run import run, validate
 from verify.loading.catalogue import Entry, select
-from verify.loading.families import bugs
+from verify.loading.families import Paper, families
 from verify.loading.subject import Subject
 from verify.results.baseline import Baseline
 from verify.results.compare import compare
@@ -20,16 +23,38 @@ from verify.results.records import Bug, Catch, Power, Results, Settings
 SCALES = (*(round(2 ** (-i / 2), 4) for i in range(1, 21)), 0.0)  # of the bonus, from the smallest cut on
 
 
-def measure(families: Sequence[str], settings: Settings, workers: Workers) -> Results:
+def planted(folders: Sequence[str], names: Sequence[str]) -> list[Subject]:
+    """The built-ins of the families that have bugs: those of `folders` or else all, narrowed to `names`."""
+    known: dict[str, Paper | None] = {}
+    for folder in folders:
+        paper, place = Paper.at(folder), Path(folder).expanduser().resolve()
+        inside = [
+            x for x in families(paper).values() if x.origin and x.origin.resolve().is_relative_to(place)
+        ]
+        if not (found := {family.name: paper for family in inside if family.bugs}):
+            raise InputError(f"no bugs are planted in {folder}. List them as in Family(..., bugs=[NoBonus]).")
+        known |= found
+    known = known or {name: None for name, family in families().items() if family.bugs}
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"no bugs are planted in '{name}'.{nearest(name, known)} Use {', '.join(known)}."
+            )
+    return [built_in(name, paper) for name, paper in known.items() if name in names or not names]
+
+
+def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -> Results:
+    """`subjects` are the built-ins of the families whose bugs are planted."""
     validate(settings)
-    kinds = [kind for family in families for kind in bugs(family)]
-    scaled = [family for family in families if _scale_setting(family)]
-    work: list[Callable[[], Any]] = [partial(trial, kind, settings) for kind in kinds]
-    work += [partial(bonus_cut, algorithm, settings) for algorithm in scaled]
+    bugs = [bug for subject in subjects for bug in subject.members(subject.family.bugs)]
+    scaled = [subject for subject in subjects if _scale_setting(subject)]
+    work: list[Callable[[], Any]] = [partial(trial, bug, settings) for bug in bugs]
+    work += [partial(bonus_cut, subject, settings) for subject in scaled]
     jobs = [Job(partial(_quietly, x), 5.0) for x in work]
     done = {position: found for position, _, found in workers.run("planting bugs", jobs)}
     found = [done[position] for position in range(len(jobs))]
-    power = Power(bugs=found[: len(kinds)], bonus_cuts=dict(zip(scaled, found[len(kinds) :], strict=True)))
+    cuts = {subject.family.name: cut for subject, cut in zip(scaled, found[len(bugs) :], strict=True)}
+    power = Power(bugs=found[: len(bugs)], bonus_cuts=cuts)
     return Results(settings=settings, provenance=provenance(workers.used), power=power)
 
 
@@ -37,39 +62,42 @@ def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
     return work()
 
 
-def trial(kind: type, settings: Settings) -> Bug:
+def trial(subject: Subject, settings: Settings) -> Bug:
     """One bug, with all that it exposes and then with only its policy and V."""
-    subject = Subject.of(f"{kind.__module__}:{kind.__name__}")
     blind = _run(replace(subject, blind=True), settings)
     return Bug(
-        name=kind.__name__,
-        family=subject.family,
-        description=(inspect.getdoc(kind) or "").partition("\n")[0],
+        name=subject.agent.__name__,
+        family=subject.family.name,
+        description=(inspect.getdoc(subject.agent) or "").partition("\n")[0],
         caught=_catches(_run(subject, settings)),
         caught_blind=_catches(blind),
         regressed_blind=_regressions(subject, blind),
     )
 
 
-def bonus_cut(algorithm: str, settings: Settings) -> float | None:
+def bonus_cut(subject: Subject, settings: Settings) -> float | None:
     """The largest of SCALES that breaks a guarantee, by bisection, or None where not even 0 does."""
-    guarantees = [entry for entry in select([]) if entry.lemma.role == "guarantee"]
+    guarantees = [entry for entry in select([], subject.paper) if entry.lemma.role == "guarantee"]
+
+    if not any(subject.family.owes(entry.lemma) for entry in guarantees):
+        return None
 
     def breaks(scale: float) -> bool:
-        subject = Subject.of(algorithm).with_settings({_scale_setting(algorithm): scale})
-        return bool(_catches(_run(subject, settings, guarantees)))
+        cut = subject.with_settings({_scale_setting(subject): scale})
+        return bool(_catches(_run(cut, settings, guarantees)))
 
     position = bisect_left(SCALES, True, key=breaks)
     return SCALES[position] if position < len(SCALES) else None
 
 
-def _scale_setting(algorithm: str) -> str:
+def _scale_setting(subject: Subject) -> str:
     """The setting that scales its bonus, or the width of its confidence set."""
-    parameters = inspect.signature(Subject.of(algorithm).agent).parameters
+    parameters = inspect.signature(subject.agent).parameters
     return next((name for name in parameters if name.endswith("_scale")), "")
 
 
 def _run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
+    entries = select([], subject.paper) if entries is None else entries
     own = settings.model_copy(update={"algorithm": subject.name})
     results = run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
     if not results.complete:
@@ -88,15 +116,16 @@ def _catches(results: Results) -> list[Catch]:
 
 def _regressions(subject: Subject, blind: Results) -> list[str]:
     """What the gate finds beside violations, against the built-in seen in the same way."""
-    if subject.learns_rewards != Subject.of(subject.family).learns_rewards:
+    family = subject.family.name
+    if subject.learns_rewards != built_in(family, subject.paper).learns_rewards:
         return []  # it would differ from the built-in even without its bug
-    baseline = _reference(subject.family, subject.fast, blind.settings.profile, blind.settings.seed)
-    findings = compare(baseline, blind, subject.family).findings
+    baseline = _reference(family, subject.paper, subject.fast, blind.settings.profile, blind.settings.seed)
+    findings = compare(baseline, blind, family).findings
     words = {"regret": "regret", "slack": "slack of {}", "lost": "{} not live"}
     return [words[x.kind].format(x.subject) for x in findings if x.kind in words]
 
 
-@cache
-def _reference(family: str, fast: bool, profile: Any, seed: int) -> Baseline:
-    built_in = replace(Subject.of(family), blind=True, as_plain=not fast)
-    return Baseline.of(_run(built_in, Settings(profile=profile, seed=seed)))
+@lru_cache(maxsize=16)
+def _reference(family: str, paper: Paper | None, fast: bool, profile: Any, seed: int) -> Baseline:
+    subject = replace(built_in(family, paper), blind=True, as_plain=not fast)
+    return Baseline.of(_run(subject, Settings(profile=profile, seed=seed)))

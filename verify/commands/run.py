@@ -22,7 +22,8 @@ from verify.campaign.provenance import provenance
 from verify.campaign.summary import earliest, summarise
 from verify.campaign.workers import Advance, Job, WorkerLostError, Workers
 from verify.episodic.mdp import Instance
-from verify.loading.catalogue import Entry, select
+from verify.loading.catalogue import Entry, papers_of
+from verify.loading.selection import resolve
 from verify.loading.subject import Subject
 from verify.report import output
 from verify.results.records import LemmaResult, Results, Settings
@@ -56,9 +57,10 @@ def run(
     Shrinking keeps to what the MDP's name fixes, if `keep_mdp`. So many `campaigns` share the false alarms.
     """
     validate(settings)
-    if subject is None and settings.algorithm is not None:
-        subject = Subject.of(settings.algorithm)
-    entries = select(settings.select) if entries is None else entries
+    if entries is None:
+        entries, subject = resolve(settings.select, subject or settings.algorithm)
+    elif subject is None and settings.algorithm is not None:
+        subject = Subject.of(settings.algorithm, papers_of(entries))
     engine = _Engine(settings, entries, subject, instance, workers or Workers(), out)
     engine.offer = offer or (None if out is None else output.draft)
     engine.campaigns = campaigns
@@ -250,7 +252,9 @@ class _Engine:
         result.command = command(entry, settings)
         subject = self.subject
         as_shipped = subject is None or (subject.built_in and subject.fast and not subject.settings)
-        by_default = as_shipped and not (settings.mdp or settings.episodes or settings.runs)
+        by_default = as_shipped and not (
+            settings.mdp or settings.episodes or settings.runs or entry.only_inherited
+        )
         excused = settings.profile == "quick" and bool(entry.lemma.waterfall)  # a regret theorem
         expected = entry.lemma.required or (by_default and not excused)
         result.required = entry.named or (expected and result.verdict != "skipped")

@@ -10,14 +10,15 @@ from typing import Any
 from verify.base.errors import InputError, nearest
 from verify.base.shell import command_line
 from verify.campaign import witnesses
-from verify.campaign.cases import derive, suite_name
+from verify.campaign.cases import built_in, derive
 from verify.campaign.probability import Trial
 from verify.campaign.provenance import provenance
 from verify.campaign.summary import summarise
 from verify.campaign.workers import Status, Workers
 from verify.claims.lemma import Runs
 from verify.commands.run import run, validate
-from verify.loading.catalogue import Entry, select, topic
+from verify.loading.catalogue import Entry, papers_of, topic
+from verify.loading.selection import resolve
 from verify.loading.subject import Subject
 from verify.report import output
 from verify.results.records import LemmaResult, Results, SearchResult, Settings
@@ -42,7 +43,7 @@ def search(
 ) -> Results:
     """Attack each selected lemma in turn. `entries` stand in for `settings.select`."""
     validate(settings)
-    request, entries = request or Request(), entries or select(settings.select)
+    request, entries = request or Request(), entries or resolve(settings.select, settings.algorithm)[0]
     _check_names(entries, settings, request)
     results = Results(settings=settings, provenance=provenance(1))
     try:
@@ -196,9 +197,18 @@ class _Search:
         seconds = self.request.seconds or math.inf
         return Budget(max(1, self.request.evaluations // parts), seconds / parts, self.show)
 
+    def _subject(self, family: str) -> Subject:
+        """An inherited lemma is searched on the runs of its heir."""
+        entry, papers = self.entry, papers_of([self.entry])
+        if self.settings.algorithm:
+            subject = Subject.of(self.settings.algorithm, papers)
+        else:
+            subject = built_in(*entry.heirs[0]) if entry.only_inherited else built_in(family, entry.paper)
+        return subject.knowing(self.settings.mdp, papers) if self.settings.mdp else subject
+
     def _on_runs(self, family: str, results: Results) -> LemmaResult:
         settings, request = self.settings, self.request
-        subject = Subject.of(settings.algorithm or suite_name(family))
+        subject = self._subject(family)
         budget = self._budget()
         hunter = RunSearch(self.entry, subject, settings, request.ranges, budget)
         stored = (

@@ -8,33 +8,35 @@ from typing import Any
 import numpy as np
 
 from verify.base.errors import InputError
-from verify.campaign.cases import suite_name
+from verify.campaign.cases import players_of
 from verify.campaign.workers import Workers
-from verify.claims.lemma import Runs
 from verify.commands.run import run, validate
-from verify.instances import load
+from verify.episodic.family import families_of
 from verify.instances.spec import parse
-from verify.loading.catalogue import Entry, select
-from verify.loading.families import suite
+from verify.loading import families
+from verify.loading.catalogue import Entry, papers_of
+from verify.loading.selection import resolve
 from verify.loading.subject import Subject
 from verify.results.records import LemmaResult, Results, Settings, Sweep, SweepRow
 from verify.search import domains
 
-_USUAL = {"ridge": "lin-ucbvi", "beta": "lin-ucbvi", "d": "lin-ucbvi"}  # where nothing names an algorithm
+_ORDINARY = "random:S=2,A=2,H=2"
+_OF_EVERY_RUN = ("delta", "K", "episodes")
 _RANK = ("violated", "held", "proved", "inconclusive", "vacuous", "skipped")
 
 
 def sweep(option: str, settings: Settings, workers: Workers) -> Results:
     """`option` is NAME=V1,V2,... Each lemma's own entry is from its most telling value."""
     name, values = _parsed(option)
-    entries = select(settings.select)
+    entries, _ = resolve(settings.select, settings.algorithm)
     vary = _variation(name, settings, entries)
     plans = [(value, vary(value)) for value in values]
     for _, varied in plans:  # a mistake in the last value must not cost the runs of the others
         validate(varied)
-        Subject.of(varied.algorithm or "ucbvi")
-        if varied.mdp != settings.mdp:
-            load(str(varied.mdp))
+        if varied.algorithm is not None:
+            subject = Subject.of(varied.algorithm, papers_of(entries))
+            if varied.mdp != settings.mdp:
+                families.instance(str(varied.mdp), subject.paper)
     found: list[tuple[float, Results]] = []
     for value, varied in plans:
         options: dict[str, Any] = {
@@ -62,10 +64,7 @@ def _parsed(option: str) -> tuple[str, list[float]]:
 
 def _variation(name: str, settings: Settings, entries: Sequence[Entry]) -> Callable[[float], Settings]:
     """The settings for each value. An input of that name is fixed in any case."""
-    families = [
-        x.family for entry in entries for x in entry.lemma.domains if isinstance(x, Runs) and not x.mdp
-    ]
-    if not families:
+    if not any(families_of(entry.lemma) for entry in entries):
         known = [
             x for entry in entries for d in domains.input_domains(entry.lemma) for x in domains.numbers(d)
         ]
@@ -75,11 +74,14 @@ def _variation(name: str, settings: Settings, entries: Sequence[Entry]) -> Calla
                 f"Use {', '.join(dict.fromkeys(known)) or 'another lemma'}."
             )
         return lambda value: settings
-    usual = _USUAL.get(name, "ucbvi")
-    subject = Subject.of(settings.algorithm or (usual if usual in families else suite_name(families[0])))
-    if not settings.select or name not in ("delta", "K", "episodes"):
+    papers = papers_of(entries)
+    subject = (
+        Subject.of(settings.algorithm, papers) if settings.algorithm else _usual(name, settings, entries)
+    )
+    subject = subject.knowing(settings.mdp, papers) if settings.mdp else subject
+    if not settings.select or name not in _OF_EVERY_RUN:
         settings = settings.model_copy(update={"algorithm": subject.name})
-    if name in ("delta", "K", "episodes"):
+    if name in _OF_EVERY_RUN:
         field = "delta" if name == "delta" else "episodes"
         return lambda value: settings.model_copy(
             update={field: value if name == "delta" else _whole(name, value)}
@@ -90,6 +92,18 @@ def _variation(name: str, settings: Settings, entries: Sequence[Entry]) -> Calla
             update={"mdp": str(spec.with_settings({name: f"{value:.15g}"}))}
         )
     return lambda value: settings.model_copy(update={"algorithm": _with_setting(subject, name, value)})
+
+
+def _usual(name: str, settings: Settings, entries: Sequence[Entry]) -> Subject:
+    """Where no algorithm is named: the first built-in that has the setting and runs on ordinary MDPs."""
+
+    def rank(subject: Subject) -> tuple[bool, bool]:
+        sizes = [size for batch in subject.batches(settings.profile) for size in parse(batch.mdp).settings]
+        has_it = name in (*_OF_EVERY_RUN, *sizes, *subject.known_settings)
+        return not has_it, isinstance(subject.prepared(families.instance(_ORDINARY)), str)
+
+    players = {subject.family: subject for entry in entries for subject in players_of(entry)}
+    return min(players.values(), key=rank)
 
 
 def _whole(name: str, value: float) -> int:
@@ -108,15 +122,14 @@ def _with_setting(subject: Subject, name: str, value: float) -> str:
 
 
 def _with_size(name: str, settings: Settings, subject: Subject) -> Settings | None:
-    """If `name` is a setting of the MDP. With none given, it is the suite's most repeated one that has it."""
+    """If `name` is a setting of the MDP. With none given, it is its most repeated batch's that has it."""
 
     def has(mdp: str) -> bool:
-        return name in parse(load(mdp).name).settings
+        return name in parse(families.instance(mdp, subject.paper).name).settings
 
     if settings.mdp is not None:
         return settings if name in ("S", "A", "H") or has(settings.mdp) else None
-    family = suite(subject.family)
-    batches = (family.fast if subject.fast else family.plain)[settings.profile]
+    family, batches = subject.family, subject.batches(settings.profile)
     if not (fitting := [x for x in batches if name in parse(x.mdp).settings and name not in family.settings]):
         return None
     batch = max(fitting, key=lambda x: (x.runs > 3, x.episodes))

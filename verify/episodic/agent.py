@@ -1,14 +1,12 @@
 """What an algorithm is told, what it answers, and the protocol that it meets. Stages count from 0."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from verify.base.arrays import Array, Floats
-
-FAMILIES = ("ucb", "ucbvi", "lin-ucbvi", "golf", "optimistic-linear", "optimistic")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +21,20 @@ class Task:
     start: int
     rewards: Floats | None  # [H, S, A]; None for an agent that learns them
     rng: np.random.Generator
-    features: Floats | None = None  # [S, A, d]: lin-ucbvi, optimistic-linear
-    ridge: float | None = None  # lin-ucbvi
-    beta: float | None = None  # lin-ucbvi, golf
-    function_class: tuple[Floats, ...] | None = None  # golf: for each stage, [n_h, S, A]
-    state_features: Floats | None = None  # [S, d]: optimistic-linear
-    epsilon: float | None = None  # optimistic-linear
+    # The rest is side information, which only some families give.
+    features: Floats | None = None  # [S, A, d]
+    ridge: float | None = None
+    beta: float | None = None
+    function_class: tuple[Floats, ...] | None = None  # for each stage, [n_h, S, A]
+    state_features: Floats | None = None  # [S, d]
+    epsilon: float | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)  # whatever has no field above, by name
+
+    def told(self, side_information: Mapping[str, Any]) -> Self:
+        """The task with each item in the field of its name, or else in `extras`."""
+        own = {name: x for name, x in side_information.items() if name in vars(self)}
+        others = {name: x for name, x in side_information.items() if name not in own}
+        return replace(self, **{"extras": {**self.extras, **others}, **own})
 
 
 @dataclass(eq=False, slots=True)

@@ -1,14 +1,16 @@
 """The finite-horizon MDP, what may come with it, and its exact dynamic programs. Stages count from 0."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from verify.base.arrays import Array, Floats, aligned
 from verify.base.jit import kernel
 from verify.base.simd import copy, same, short
+from verify.base.steps import steps
 from verify.episodic.rows import TILE, Rows, push, stage_means
 
 
@@ -77,7 +79,7 @@ class MDP:
     def Q_star(self) -> Floats:
         """`[H, S, A]`."""
         Q, V = np.empty_like(self.r), np.zeros(self.S)
-        for h in reversed(range(self.H)):
+        for h in steps("finding the optimal values", range(self.H)[::-1]):
             Q[h] = self.r[h] + self.mean_next(h, V)
             V = Q[h].max(axis=1)
         return Q
@@ -117,7 +119,7 @@ class Instance:
 
     mdp: MDP
     name: str = ""  # the text that `--mdp` takes to build it again, with its seed
-    family: str = ""  # "random", "chain", "gym", "file", ...
+    kind: str = ""  # its generator or reader: "random", "chain", "gym", "file", ...
     features: Floats | None = None  # phi[S, A, d]
     state_features: Floats | None = None  # phi[S, d], where V* is linear too
     function_class: tuple[Floats, ...] | None = None  # for each stage, F_h[n_h, S, A]
@@ -125,6 +127,7 @@ class Instance:
     offset: float = 0.0
     notes: tuple[str, ...] = ()  # how the source was reduced to the setting of the texts
     source_sizes: tuple[int, int, int] | None = None  # (S, A, H) before a reduction that added to them
+    extras: Mapping[str, Any] = field(default_factory=dict)  # further structure, from a paper's own generator
 
     @property
     def degenerate(self) -> bool:

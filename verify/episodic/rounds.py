@@ -1,8 +1,8 @@
-"""Plays an agent in rounds, each of which runs one policy for a great many episodes (Chapter 3)."""
+"""Plays an agent in rounds, each of which runs one policy for a great many episodes."""
 
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,24 +15,6 @@ from verify.episodic.plain import PLAN_AXES, arrays_of, call, check_policy, chec
 _RECORDED = 2**20  # counts in a block, at most
 _ROUNDS = 64  # in a block, at most
 _RECORDS = ("k", "counts", "named", "output")
-
-
-class Schedule(NamedTuple):
-    """The constants that the chapter leaves open. docs/catalogue/linear-values.md derives them."""
-
-    tau: float  # the radius of the constraint
-    surprises: int  # the most independent vectors at one stage
-    rounds: int
-    episodes: int  # in each round
-
-    @classmethod
-    def of(cls, task: Task) -> "Schedule":
-        assert task.features is not None and task.epsilon is not None
-        tau = task.epsilon / (3 * task.H + 1)
-        surprises = math.floor(7.804 * task.features.shape[2] * math.log(1 + 9.866 / tau**2))
-        rounds = task.H * surprises + 1
-        episodes = math.ceil((rounds * math.log(2) / 2 + math.log(2 * task.H / task.delta)) / tau**2)
-        return cls(tau, surprises, rounds, episodes)
 
 
 def sample_counts(mdp: MDP, policy: Array, episodes: int, rng: np.random.Generator) -> Ints:
@@ -48,7 +30,7 @@ def sample_counts(mdp: MDP, policy: Array, episodes: int, rng: np.random.Generat
     return counts
 
 
-class Rounds:
+class Rounds(ABC):
     """A run, with the interface of `Episodes` and one row for each round.
 
     Beside `k` and the plan, a block holds `counts`, whether the agent has `named` an output so far, and the
@@ -59,22 +41,27 @@ class Rounds:
 
     def __init__(self, agent: Any, task: Task, mdp: MDP, seed: np.random.SeedSequence):
         self.agent, self.task, self.mdp = agent, task, mdp
-        self._rng, self._episodes = np.random.default_rng(seed), Schedule.of(task).episodes
+        self._rng, self._episodes = np.random.default_rng(seed), self.episodes_per_round(task)
         self._output: Array | None = None
         who = self._who("plan", 0)
         self._plan = call(who, agent.plan)
         self._fields = first_plan(self._plan, task, who)
         if clash := set(self._fields) & {*_RECORDS, "mdp", "task", "instance", "memory", "stationary"}:
             raise AgentError(f"{who} has an extra named `{min(clash)}`, which is taken. Rename it.")
-        assert task.features is not None
-        for name in {"w", "theta"} & set(self._fields):
-            if (shape := self._fields[name].shape) != task.features.shape[2:]:
-                d = task.features.shape[2]
-                raise AgentError(f"{who} returned `{name}` with shape {shape}. It must have [d] = ({d},).")
+        for name, shape in self.shapes(task).items():
+            if name in self._fields and (given := self._fields[name].shape) != shape:
+                raise AgentError(f"{who} returned `{name}` with shape {given}. It must have {shape}.")
         self.supplied = (*_RECORDS, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]
         self.single = {name for name, x in self._fields.items() if is_single(x)}
         self.rows = task.K
+
+    @abstractmethod
+    def episodes_per_round(self, task: Task) -> int: ...
+
+    def shapes(self, task: Task) -> dict[str, tuple[int, ...]]:
+        """Those that the extras of these names must have, in a plan that has them."""
+        return {}
 
     def blocks(self, wanted: Collection[str], rounds: int) -> Iterator[dict[str, Array]]:
         rounds = min(rounds, self.rows)

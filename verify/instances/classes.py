@@ -121,7 +121,7 @@ def coin(rng: np.random.Generator, *, rival: float = 0.4) -> Instance:
 
 
 def hadamard(rng: np.random.Generator, *, S: int = 8) -> Instance:
-    """Coverability at most 2, and an eluder dimension of at least S under both families.
+    """Coverability at most 2, and an eluder dimension of at least S over policies and over points.
 
     The second state is uniform. Each wrong member follows the signs of one row of a Hadamard matrix.
     """
@@ -185,7 +185,7 @@ def _require(condition: bool, message: str) -> None:
         raise InputError(message)
 
 
-FAMILIES: dict[str, Callable[..., Instance]] = {
+GENERATORS: dict[str, Callable[..., Instance]] = {
     "complete": complete,
     "coin": coin,
     "hadamard": hadamard,

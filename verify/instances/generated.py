@@ -1,4 +1,4 @@
-"""Finds a generated family by name, and builds one of its members from settings and a seed."""
+"""Finds a generator by name, and builds one of its instances from settings and a seed."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -20,17 +20,18 @@ Builder = Callable[..., Instance]
 
 
 def modules() -> Iterator[ModuleType]:
-    """The modules that define `FAMILIES` and `specs`, each imported only when it is reached."""
+    """The modules that define `GENERATORS` and `specs`, each imported only when it is reached."""
     for name in ("tabular", "linear", "classes", "linear_values"):
         yield import_module(f"verify.instances.{name}")
 
 
-def families() -> dict[str, Builder]:
-    return {name: builder for module in modules() for name, builder in module.FAMILIES.items()}
+def generators() -> dict[str, Builder]:
+    return {name: builder for module in modules() for name, builder in module.GENERATORS.items()}
 
 
-def build(spec: Spec, seed: int, stationary: bool) -> Instance:
-    builder = _builder(spec.family)
+def build(spec: Spec, seed: int, stationary: bool, others: Mapping[str, Builder]) -> Instance:
+    """`others` are generators beside the library's."""
+    builder = _builder(spec.kind, others)
     defaults, kinds = _signature(builder)
     given = typed(spec.settings, {**kinds, "seed": int})
     if seed < 0:
@@ -38,19 +39,25 @@ def build(spec: Spec, seed: int, stationary: bool) -> Instance:
     settings = {name: value for name, value in {**defaults, **given}.items() if value is not None}
     if settings.pop("stationary", None) is not None and stationary:
         settings["stationary"] = True
-    _require_room(settings, dense=spec.family not in tabular.FAMILIES)
+    _require_room(settings, dense=spec.kind not in tabular.GENERATORS)
     instance = builder(np.random.default_rng(seed), **settings)
-    name = Spec(spec.family, "", {}).with_settings({**settings, "seed": seed})
-    return replace(instance, name=str(name), family=spec.family)
+    if not isinstance(instance, Instance):
+        raise InputError(
+            f"its generator returned {type(instance).__name__}. Return verify.instances.from_arrays(...)."
+        )
+    name = Spec(spec.kind, "", {}).with_settings({**settings, "seed": seed})
+    return replace(instance, name=str(name), kind=spec.kind)
 
 
-def _builder(family: str) -> Builder:
+def _builder(generator: str, others: Mapping[str, Builder]) -> Builder:
+    if generator in others:
+        return others[generator]
     for module in modules():
-        if builder := module.FAMILIES.get(family):
+        if builder := module.GENERATORS.get(generator):
             return builder  # type: ignore[no-any-return]
-    known = [*families(), "gym"]
+    known = [*generators(), *others, "gym"]
     raise InputError(
-        f"there is no family {family!r}.{nearest(family.lower(), known)} The families are "
+        f"there is no generator {generator!r}.{nearest(generator.lower(), known)} The generators are "
         f"{', '.join(known)}; the name of a file must end in .npz or .json."
     )
 
@@ -67,10 +74,10 @@ def _signature(builder: Builder) -> tuple[dict[str, Any], dict[str, type]]:
 
 
 def _require_room(settings: Mapping[str, Any], *, dense: bool) -> None:
-    """The tabular families count their own transitions; all others are taken to be dense."""
+    """The tabular generators count their own transitions; all others are taken to be dense."""
     S, A, H, d, n = (settings.get(name, 1) for name in "SAHdn")
     require_sizes(S, A, H)
-    if dense:  # a family with no setting S may have a state for each stage
+    if dense:  # a generator with no setting S may have a state for each stage
         require_entries(H * A * settings.get("S", H) ** 2, "the transitions")
     require_entries(max(S * A, H * S, H * d) * d, "the features and their design matrices")
     require_entries(H * n * S * A, "the function class")

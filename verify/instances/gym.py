@@ -36,7 +36,7 @@ def from_gym(env: Any, H: int, *, start: Any = None, name: str | None = None) ->
         _source(np.fromiter(_outcomes(env.P, S, A), _OUTCOME), start_distribution(start, S), A, H)
     )
     sizes = None if (instance.mdp.S, instance.mdp.H) == (S, H) else (S, A, H)
-    return replace(instance, name=name or type(env).__name__, family="gym", source_sizes=sizes)
+    return replace(instance, name=name or type(env).__name__, kind="gym", source_sizes=sizes)
 
 
 def make_model(spec: Spec) -> Instance:

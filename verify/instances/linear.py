@@ -1,4 +1,4 @@
-"""Seeded families of linear MDPs (Lecture 11, Definition 2). Each meets both norm conditions by design.
+"""Seeded generators of linear MDPs (Lecture 11, Definition 2). Each meets both norm conditions by design.
 
 Rewards are linear in the features too, as an agent that learns them needs. The text asks only that they be
 known, and `linear_rewards=false` draws each on its own.
@@ -93,7 +93,7 @@ def one_hot_features(S: int, A: int, H: int) -> Floats:
     return np.eye(S * A).reshape(S, A, S * A)
 
 
-FAMILIES: dict[str, Callable[..., Instance]] = {
+GENERATORS: dict[str, Callable[..., Instance]] = {
     "simplex": simplex,
     "signed": signed,
     "one-hot": one_hot,
@@ -106,10 +106,10 @@ def specs() -> "SearchStrategy[str]":
     from hypothesis import strategies as st
 
     sizes, seeds = st.integers(1, 4), st.integers(0, 999)
-    families = st.sampled_from(["simplex", "signed"])
+    generators = st.sampled_from(["simplex", "signed"])
     low_rank = "{}:S={},A={},H={},d={},seed={}".format
     return st.one_of(
-        st.builds(low_rank, families, st.integers(1, 6), sizes, sizes, sizes, seeds),
+        st.builds(low_rank, generators, st.integers(1, 6), sizes, sizes, sizes, seeds),
         st.builds(
             "one-hot:S={},A={},H={},seed={}".format, st.integers(1, 3), st.integers(1, 2), sizes, seeds
         ),

@@ -122,7 +122,7 @@ def stageless(rng: np.random.Generator) -> Instance:
     return Instance(mdp, features=np.ones((1, 1, 1)), state_features=np.ones((1, 1)))
 
 
-FAMILIES: dict[str, Callable[..., Instance]] = {
+GENERATORS: dict[str, Callable[..., Instance]] = {
     "typed": typed,
     "toss": toss,
     "line": line,

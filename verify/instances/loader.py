@@ -1,6 +1,6 @@
 """Turns the text that `--mdp` takes into an instance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -17,15 +17,24 @@ _READERS = {"file": files.read_model, "gym": gym.make_model}
 _COMMON = {"seed": int, "stationary": bool}  # the settings that every text may have
 
 
-def load(spec: str, *, seed: int = 0, stationary: bool = False) -> Instance:
-    """The instance that `spec` names. A `seed=` in it wins; `stationary` demands that all stages be alike."""
+def load(
+    spec: str,
+    *,
+    seed: int = 0,
+    stationary: bool = False,
+    generators: Mapping[str, generated.Builder] | None = None,
+) -> Instance:
+    """The instance that `spec` names. A `seed=` in it wins; `stationary` demands that all stages be alike.
+
+    `generators` are a paper's own, by name.
+    """
     with _blaming(spec):
         parsed, common = _without_common(parse(spec))
         seed, stationary = common.get("seed", seed), common.get("stationary", False) or stationary
-        if read := _READERS.get(parsed.family):
-            instance = replace(read(parsed), name=str(parsed), family=parsed.family)
+        if read := _READERS.get(parsed.kind):
+            instance = replace(read(parsed), name=str(parsed), kind=parsed.kind)
         else:
-            instance = generated.build(parsed, seed, stationary)
+            instance = generated.build(parsed, seed, stationary, generators or {})
         if stationary and not instance.mdp.stationary:
             raise InputError(
                 "its stages differ, and a stationary model is needed. Choose a model whose transitions and "
@@ -34,20 +43,20 @@ def load(spec: str, *, seed: int = 0, stationary: bool = False) -> Instance:
     return instance
 
 
-def family_of(spec: str) -> str:
-    """The `Instance.family` of what `spec` names, without building it."""
+def kind_of(spec: str) -> str:
+    """The `Instance.kind` of what `spec` names, without building it."""
     with _blaming(spec):
-        return parse(spec).family
+        return parse(spec).kind
 
 
 def with_setting(spec: str, name: str, value: object) -> str:
-    """`spec` with one setting added or replaced. `load` judges whether its family has that setting."""
+    """`spec` with one setting added or replaced. `load` judges whether its generator has that setting."""
     with _blaming(spec):
         return str(parse(spec).with_settings({name: value}))
 
 
 def specs() -> "SearchStrategy[str]":
-    """Small members of every generated family, each with its seed."""
+    """Small instances of every generator, each with its seed."""
     from hypothesis import strategies as st
 
     return st.one_of([module.specs() for module in generated.modules()])

@@ -1,4 +1,4 @@
-"""The text that names an MDP: `family:key=value,...`, `gym:Id,key=value,...` or `path,key=value,...`."""
+"""The text that names an MDP: `generator:key=value,...`, `gym:Id,key=value,...` or `path,key=value,...`."""
 
 import math
 import re
@@ -16,36 +16,36 @@ _LONGEST_NUMBER = 100
 
 @dataclass(frozen=True)
 class Spec:
-    family: str  # "file", "gym" or the name of a generated family
+    kind: str  # "file", "gym" or the name of a generator
     source: str  # the path, or the id of the environment
     settings: Mapping[str, str]
 
     def __str__(self) -> str:
         pairs = [f"{name}={value}" for name, value in self.settings.items()]
         text = ",".join([self.source, *pairs] if self.source else pairs)
-        return text if self.family == "file" else f"{self.family}:{text}".removesuffix(":")
+        return text if self.kind == "file" else f"{self.kind}:{text}".removesuffix(":")
 
     def with_settings(self, settings: Mapping[str, object]) -> "Spec":
         texts = {name: _text(value) for name, value in settings.items()}
-        return Spec(self.family, self.source, {**self.settings, **texts})
+        return Spec(self.kind, self.source, {**self.settings, **texts})
 
 
 def parse(text: str) -> Spec:
     """A path ends at .npz or .json, so it may hold commas, colons and spaces."""
     if file := _FILE.fullmatch(text):
         return Spec("file", file[1], _pairs(file[2].split(",")))
-    family, _, rest = (part.strip() for part in text.partition(":"))
-    if family == "gym":
+    kind, _, rest = (part.strip() for part in text.partition(":"))
+    if kind == "gym":
         source, *pairs = _COMMA.split(rest)
         if not source or "=" in source:
             raise InputError("the environment is not named. Write it as in gym:FrozenLake-v1,H=20.")
-        return Spec(family, source.strip(), _pairs(pairs))
-    if not re.fullmatch(r"[\w-]+", family) or family == "file":
+        return Spec(kind, source.strip(), _pairs(pairs))
+    if not re.fullmatch(r"[\w-]+", kind) or kind == "file":
         raise InputError(
             "this names no MDP. Write it as in random:S=5,A=2,H=5, gym:FrozenLake-v1,H=20 or "
             "model.npz,H=20; the name of a file must end in .npz or .json."
         )
-    return Spec(family, "", _pairs(rest.split(",")))
+    return Spec(kind, "", _pairs(rest.split(",")))
 
 
 def typed(settings: Mapping[str, str], kinds: Mapping[str, type]) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def from_arrays(
         None if state_features is None else _features("state_features", state_features, (S,), H),
         None if function_class is None else _function_class(function_class, S, A, H),
     )
-    return replace(reduced(source), name=name, family="arrays")
+    return replace(reduced(source), name=name, kind="arrays")
 
 
 def _filled(name: str, value: Any) -> Floats:

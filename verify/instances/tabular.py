@@ -1,4 +1,4 @@
-"""Seeded families of tabular MDPs. Each isolates one difficulty, or varies what could hide a bug."""
+"""Seeded generators of tabular MDPs. Each isolates one difficulty, or varies what could hide a bug."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -136,7 +136,7 @@ def needle(
     index: int | None = None,
     stationary: bool = False,
 ) -> Instance:
-    """The hard family of the minimax bound: wait, descend a tree, and try one cell at one of its leaves.
+    """The hard instances of the minimax bound: wait, descend a tree, and try one cell at one of its leaves.
 
     Every cell wins the prize with probability 1/2, but for number `index`, which has 1/2 + eps.
     """
@@ -154,22 +154,22 @@ def needle(
     return _from_outcomes(targets, odds, r)
 
 
-FAMILIES: dict[str, Callable[..., Instance]] = {
+GENERATORS: dict[str, Callable[..., Instance]] = {
     build.__name__: build
     for build in (random, sparse, deterministic, chain, riverswim, gamble, flat, bandit, needle)
 }
 
 
 def specs() -> "SearchStrategy[str]":
-    """Small members of every family, which shrink to `random:S=1,A=1,H=1,seed=0`."""
+    """Small instances of every generator, which shrink to `random:S=1,A=1,H=1,seed=0`."""
     from hypothesis import strategies as st
 
-    # Every family draws the same five values, so that a failure can shrink from one family into another.
+    # All generators draw the same five values, so that a failure can shrink from one into another.
     sizes = st.integers(1, 6), st.integers(1, 4), st.integers(1, 6)
-    return st.builds(_small_spec, st.sampled_from(list(FAMILIES)), *sizes, st.integers(0, 2**16))
+    return st.builds(_small_spec, st.sampled_from(list(GENERATORS)), *sizes, st.integers(0, 2**16))
 
 
-def _small_spec(family: str, S: int, A: int, H: int, seed: int) -> str:
+def _small_spec(generator: str, S: int, A: int, H: int, seed: int) -> str:
     special = {
         "chain": f"H={H},A={A}",
         "riverswim": f"S={S},H={H}",
@@ -177,7 +177,7 @@ def _small_spec(family: str, S: int, A: int, H: int, seed: int) -> str:
         "bandit": f"A={A}",
         "needle": f"S={S + 3},A={max(A, 2)},H={H + 2}",
     }
-    return f"{family}:{special.get(family, f'S={S},A={A},H={H}')},seed={seed}"
+    return f"{generator}:{special.get(generator, f'S={S},A={A},H={H}')},seed={seed}"
 
 
 def _require(condition: bool, message: str) -> None:

@@ -1,7 +1,7 @@
 """Finds lemmas: those that ship with the package, and those in users' files and folders."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
@@ -9,10 +9,12 @@ from pathlib import Path
 from types import ModuleType
 
 from verify.base.errors import InputError, nearest
-from verify.claims.lemma import Lemma, in_proof_order
+from verify.claims.lemma import Lemma, Runs, in_proof_order
 from verify.claims.origin import stated_in
-from verify.loading import modules, scan
-from verify.loading.sources import Source
+from verify.episodic.family import Family, families_of
+from verify.loading import installed, modules, scan
+from verify.loading.families import Paper, families, family_file_near, folder_of
+from verify.loading.sources import Source, shortest
 
 _PACKAGE = "verify.lemmas"
 
@@ -24,6 +26,8 @@ class Entry:
     lemma: Lemma
     file: Source | None = None
     named: bool = False  # asked for by name, so it has to be tested
+    heirs: tuple[tuple[str, Paper | None], ...] = ()  # families that inherit it, and that were selected
+    only_inherited: bool = False  # it is checked on the runs of these, and on nothing else
 
     @property
     def id(self) -> str:
@@ -34,8 +38,23 @@ class Entry:
         return self.file is None and catalogue().get(self.id) is self.lemma
 
     @property
+    def paper(self) -> Paper | None:
+        """The user's own families, if its folder or file declares any or it was handed one."""
+        near = Paper.around(self.file) if self.file else None
+        for domain in self.lemma.domains:
+            if (
+                isinstance(domain, Runs)
+                and domain.declared
+                and not (near and domain.declared in near.declared)
+            ):
+                return Paper.of(domain.declared) or near
+        return near
+
+    @property
     def address(self) -> str:
         """What `verify run` takes to select it."""
+        if self.only_inherited and (paper := self.heirs[0][1]) and paper.place:
+            return f"{shortest(paper.place)}::{self.id}"
         return self.id if self.file is None else f"{self.file.name}::{self.id}"
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -62,13 +81,15 @@ def folder() -> Path:
 
 
 def topic(lemma: Lemma) -> str:
-    return lemma.origin.parent.name if lemma.origin and lemma.origin.parent.parent == folder() else ""
+    """The installed paper that states it, or else nothing."""
+    package = installed.package_of(lemma.origin) if lemma.origin else None
+    return package.removeprefix(f"{_PACKAGE}.") if package else ""
 
 
 @cache
 def catalogue() -> dict[str, Lemma]:
-    """All that ship with the package, in the order of the proofs."""
-    return _by_id(in_package(_PACKAGE))
+    """Those of all installed papers, in the order of the proofs."""
+    return _by_id(in_proof_order([lemma for name in installed.packages() for lemma in in_package(name)]))
 
 
 def in_package(name: str) -> list[Lemma]:
@@ -103,26 +124,77 @@ def _as_written(top: Path, files: Sequence[Path], load: Callable[[Path], ModuleT
     return in_proof_order(own + errata)
 
 
-def select(patterns: Sequence[str | Lemma]) -> list[Entry]:
-    """The lemmas that ids, globs, files and folders name or, with none of these, the whole catalogue."""
+def select(patterns: Sequence[str | Lemma], paper: Paper | None = None) -> list[Entry]:
+    """The lemmas that ids, globs, files and folders name or, with none of these, the whole catalogue.
+
+    For an agent of a user's `paper`, that paper's lemmas join the catalogue, and replace those of their ids.
+    """
     if not patterns:
-        return [Entry(lemma) for lemma in catalogue().values()]
-    return arranged([entry for pattern in patterns for entry in _matches(pattern)])
+        return list(_known(paper).values())
+    return arranged([entry for pattern in patterns for entry in _matches(pattern, paper)])
+
+
+def _known(paper: Paper | None) -> dict[str, Entry]:
+    known = {id: Entry(lemma) for id, lemma in catalogue().items()}
+    if paper is None:
+        return known
+    own = [entry for family in paper.families.values() for entry in _stated_near(family, paper)]
+    known = {id: entry for id, entry in known.items() if not _replaced(entry.lemma, paper)}
+    known |= {entry.id: replace(entry, named=False) for entry in own}
+    return {entry.id: entry for entry in arranged(list(known.values()))}
+
+
+def _replaced(lemma: Lemma, paper: Paper) -> bool:
+    """Whether it is about an installed family whose name `paper` has taken, as a copy of its folder does."""
+    own = [x.name for x in paper.families.values() if families().get(x.name) not in x.lineage]
+    return any(name in own for name in families_of(lemma))
+
+
+def _stated_near(family: Family, paper: Paper) -> list[Entry]:
+    """The lemmas in the folder or file that declares a user's family."""
+    origin = family.origin
+    if origin is not None and origin.resolve() == family_file_near(origin):
+        folder = shortest(folder_of(origin.resolve()))
+        listed = _from_catalogue(folder)
+        return _in_users_folder(folder) if listed is None else listed
+    return stated_by(shortest(paper.place)) if paper.place and paper.place.is_file() else []
+
+
+def papers_of(entries: Iterable[Entry]) -> list[Paper]:
+    found = (paper for entry in entries for paper in (entry.paper, *(x for _, x in entry.heirs)) if paper)
+    return list({paper.declared: paper for paper in found}.values())
+
+
+def _inherited(folder: Path, own: Sequence[Entry]) -> list[Entry]:
+    """What the families of a folder inherit. A lemma of its own replaces the one of that id."""
+    paper, ids = Paper.beside(folder), {entry.id for entry in own}
+    heirs = [x for x in families(paper).values() if x.origin and x.origin.resolve().is_relative_to(folder)]
+    return [
+        replace(entry, heirs=((family.name, paper),), only_inherited=True)
+        for entry in (_known(paper).values() if heirs else ())
+        for family in heirs
+        if entry.id not in ids and not entry.lemma.erratum and family.owes(entry.lemma)
+    ]
 
 
 def arranged(entries: Sequence[Entry]) -> list[Entry]:
     """Each lemma once, in the order of the proofs."""
-    found = {entry.lemma: entry for entry in entries}
+    found: dict[Lemma, Entry] = {}
+    for entry in entries:
+        if (earlier := found.get(entry.lemma)) is not None:
+            heirs = (*earlier.heirs, *(x for x in entry.heirs if x not in earlier.heirs))
+            entry = replace(earlier if entry.only_inherited else entry, heirs=heirs)
+        found[entry.lemma] = entry
     _by_id(found)
     order = [*(lemma for lemma in catalogue().values() if lemma in found), *found]
     return [found[lemma] for lemma in in_proof_order(order)]
 
 
-def _matches(pattern: str | Lemma) -> list[Entry]:
+def _matches(pattern: str | Lemma, paper: Paper | None) -> list[Entry]:
     if isinstance(pattern, Lemma):
         return [Entry(pattern, named=True)]
-    if ids := [id for id in catalogue() if fnmatchcase(id, pattern)]:
-        return [Entry(catalogue()[id], named=True) for id in ids]
+    if found := [entry for id, entry in _known(paper).items() if fnmatchcase(id, pattern)]:
+        return [replace(entry, named=True) for entry in found]
     name, colons, wanted = pattern.partition("::")
     if name and Path(name).expanduser().is_dir():
         entries = in_folder(name)
@@ -156,13 +228,17 @@ def stated_by(name: str) -> list[Entry]:
 
 
 def in_folder(name: str) -> list[Entry]:
-    """The lemmas of a folder, at any depth. Files that cannot state one are not run."""
+    """The lemmas of a folder, at any depth, and those that its families inherit.
+
+    Files that cannot state one are not run.
+    """
     entries = _from_catalogue(name)
     if entries is None:
         try:
             entries = _in_users_folder(name)
         except OSError as error:
             raise InputError(f"{error.filename}: cannot read this: {error.strerror}.") from None
+    entries = arranged([*_inherited(Path(name).expanduser().resolve(), entries), *entries])
     if not entries:
         raise InputError(f'no file in {name} states a lemma. State one as in: Lemma("my-bound", a <= b).')
     return entries
@@ -190,13 +266,19 @@ def _from_catalogue(name: str) -> list[Entry] | None:
     """The lemmas beneath a path in the catalogue, or in an unedited copy of it such as a clone has."""
     try:
         path = Path(name).expanduser().resolve()
+        if path.exists() and installed.package_of(path):
+            return _listed_under(path)
         top = modules.outermost(path if path.is_dir() else path.parent)
         if not path.exists() or not (top == folder().resolve() or _is_copy(top)):
             return None
     except (OSError, ValueError):
         return None  # reading it as a user's file names the cause
-    place = folder() / path.relative_to(top)
-    return [Entry(x, named=True) for x in catalogue().values() if x.origin and x.origin.is_relative_to(place)]
+    return _listed_under(folder().resolve() / path.relative_to(top))
+
+
+def _listed_under(place: Path) -> list[Entry]:
+    found = [x for x in catalogue().values() if x.origin and x.origin.resolve().is_relative_to(place)]
+    return [Entry(lemma, named=True) for lemma in found]
 
 
 def _is_copy(top: Path) -> bool:

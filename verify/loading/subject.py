@@ -5,80 +5,160 @@ import math
 import os
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-import cloudpickle
-
 from verify.base.errors import InputError, nearest
-from verify.episodic.agent import FAMILIES, Task
+from verify.episodic.agent import Task
 from verify.episodic.episodes import is_compiled
+from verify.episodic.family import Batch, Family
+from verify.episodic.mdp import Instance
 from verify.episodic.plain import call
+from verify.instances import kind_of
 from verify.loading import modules
-from verify.loading.families import BUILT_INS, suite
+from verify.loading.families import Paper, algorithms, claimed_family, families, find, held_by
+from verify.loading.pickled import Pickled
 from verify.loading.sources import Source, shortest
 
-_ADAPTERS = {
-    "rlberry:ucbvi": "verify.lemmas.tabular.family.rlberry:UCBVI",
-    "rlberry:lsvi-ucb": "verify.lemmas.tabular.family.rlberry:LSVIUCB",
-}
 # A file's path may hold `,lr=1`, and a setting may hold a path.
 _SPEC = re.compile(
     r"(?P<base>[^:]*(?::[/\\][^:]*)?\.py:[\w.]+(?=$|[:,])|.*?)(?:[:,]\s*(?P<settings>\w+\s*=.*))?", re.DOTALL
 )
 
 
+# NAME@FOLDER looks NAME up among the families of a user's paper. A file's own path may hold an @.
+_IN_PAPER = re.compile(r"(?P<name>.*\.py:[\w.]+|[^@]+)@(?P<place>(?!.*:[\w.]+$).+)", re.DOTALL)
+
+
 @dataclass(frozen=True)
 class Subject:
-    base: str  # its name, without settings
-    home: "type | Source | _Pickled"
+    given: str  # its name, without its paper and settings
+    home: type | Source | Pickled | None = None  # None for one that a family lists
+    paper: Paper | None = None  # the user's, where its family or its MDP is declared there
     settings: dict[str, Any] = field(default_factory=dict)
     blind: bool = False  # only its policy and V are looked at
-    as_plain: bool = (
-        False  # it gets the runs of a plain agent even if it is compiled, to be compared with one
-    )
+    as_plain: bool = False  # it gets the runs of a plain agent even if it is compiled, to be compared
+    in_its_paper: bool = False  # its file leads to the paper, so its name need not
 
     @classmethod
-    def of(cls, algorithm: "str | type | Subject") -> "Subject":
+    def of(cls, algorithm: "str | type | Subject", papers: Sequence[Paper] = ()) -> "Subject":
+        """The families of `papers`, which are those of the selected lemmas, come before installed ones."""
         if isinstance(algorithm, Subject):
             return algorithm
-        if isinstance(algorithm, str):
-            parts = _SPEC.fullmatch(algorithm.strip())
-            assert parts is not None
-            subject = cls(parts["base"], _find(parts["base"]), _settings(parts["settings"], algorithm))
-        elif isinstance(algorithm, type):
-            subject = cls(_name_of(algorithm), _Pickled(algorithm))
-        else:
+        if isinstance(algorithm, type):
+            return cls._of_class(algorithm, papers)._validated()
+        if not isinstance(algorithm, str):
             raise InputError(
                 f"`algorithm` takes a name or a class, not an object: pass {type(algorithm).__name__}."
             )
-        return subject._validated()
+        parts = _SPEC.fullmatch(algorithm.strip())
+        assert parts is not None
+        subject = cls._of_name(parts["base"], papers)
+        return replace(subject, settings=_settings(parts["settings"], algorithm))._validated()
+
+    @classmethod
+    def _of_name(cls, name: str, papers: Sequence[Paper]) -> "Subject":
+        placed = _IN_PAPER.fullmatch(name)
+        if placed:
+            name, found = placed["name"], Paper.at(placed["place"])
+            papers = [found] if found else []
+        for paper in (*papers, None):
+            listed = algorithms(paper)
+            if name in listed and (placed or paper is None or listed[name].family.name in paper.families):
+                return cls(listed[name].name, None, paper)
+        home = _find(name, [known for paper in (*papers, None) for known in algorithms(paper)])
+        if placed and papers:
+            return cls(name, home, papers[0])
+        if isinstance(home, Source):
+            return cls(name, home)._with_paper(Paper.around(home), papers)
+        return cls(name, home)._with_paper(_paper_of_class(home), papers)
+
+    @classmethod
+    def _of_class(cls, kind: type, papers: Sequence[Paper]) -> "Subject":
+        for paper in (*papers, None):
+            for listed in algorithms(paper).values():
+                if listed.agent is kind and (paper is None or listed.family.name in paper.families):
+                    return cls(listed.name, None, paper)
+        return cls(_name_of(kind), Pickled(kind))._with_paper(_paper_of_class(kind), papers)
+
+    def _with_paper(self, own: Paper | None, papers: Sequence[Paper]) -> Self:
+        """With the paper that declares its family: its own, or else one of `papers`."""
+        claimed = getattr(self.agent, "family", None)
+        if isinstance(claimed, Family):
+            paper = own if own and claimed in own.declared else Paper.of(claimed)
+            return replace(self, paper=paper, in_its_paper=True)
+        for paper in filter(None, (own, *papers)):
+            if isinstance(claimed, str) and claimed in paper.families:
+                return replace(self, paper=paper, in_its_paper=paper is own)
+        return self
+
+    @property
+    def base(self) -> str:
+        """Its name without settings."""
+        if self.paper is None or self.paper.place is None or self.in_its_paper:
+            return self.given
+        return f"{self.given}@{shortest(self.paper.place)}"
 
     @property
     def name(self) -> str:
         """What `--algorithm` takes to run it again."""
-        return self.base + ":" * bool(self.settings) + ",".join(f"{k}={v}" for k, v in self.settings.items())
+        settings = ",".join(f"{name}={value}" for name, value in self.settings.items())
+        return f"{self.base}:{settings}" if settings else self.base
 
     @property
     def agent(self) -> Any:
+        if self.home is None:
+            return algorithms(self.paper)[self.given].agent
         if isinstance(self.home, Source):
-            return _attribute(self.home.module(), self.base)
-        return self.home.kind if isinstance(self.home, _Pickled) else self.home
+            return _attribute(self.home.module(), self.given)
+        return self.home.value if isinstance(self.home, Pickled) else self.home
 
     @property
-    def family(self) -> str:
-        return str(self.agent.family)
+    def family(self) -> Family:
+        if self.home is None:
+            return algorithms(self.paper)[self.given].family
+        return find(claimed_family(self.agent), self.paper)
 
     @property
     def built_in(self) -> bool:
-        return self.base in BUILT_INS
+        """Whether it is the agent of an installed family."""
+        return self.paper is None and self.given == self.family.name
 
     @property
     def fast(self) -> bool:
-        return not self.as_plain and (self.built_in or is_compiled(self.agent))
+        return not self.as_plain and (is_compiled(self.agent) or self.agent in self.family.as_compiled)
+
+    @property
+    def known_settings(self) -> dict[str, Any]:
+        """With the agent's default for each, or for one of the family's the words that it takes."""
+        return _defaults(self.agent) | dict(self.family.settings)
+
+    def batches(self, profile: str) -> Sequence[Batch]:
+        return self.family.batches(profile, self.fast)
+
+    def members(self, kinds: Sequence[type]) -> list["Subject"]:
+        """For bugs or variants of its family."""
+        names = [f"{self.family.name}/{kind.__name__}" for kind in kinds]
+        return [Subject(name, None, self.paper)._validated() for name in names]
+
+    def knowing(self, mdp: str, papers: Sequence[Paper]) -> Self:
+        """With the one of `papers` that generates `mdp`, so that its name leads there."""
+        for paper in papers if self.paper is None else ():
+            if any(kind_of(mdp) in family.generators for family in paper.families.values()):
+                return replace(self, paper=paper, in_its_paper=False)
+        return self
+
+    def prepared(self, instance: Instance) -> Instance | str:
+        """The instance as its family runs on it, or why it cannot."""
+        who = f"`prepare` of the family {self.family.name}"
+        found = call(who, self.family.prepare, instance)
+        if not isinstance(found, Instance | str):
+            raise InputError(f"{who} returned {type(found).__name__}. Return the instance, or a reason.")
+        return found
 
     def affordable(self, episodes: int) -> int:
         """A slow agent may cap the length of its default runs with `max_episodes`."""
@@ -90,24 +170,26 @@ class Subject:
 
     @property
     def learns_rewards(self) -> bool:
-        return bool(getattr(self.agent, "learns_rewards", self.family == "ucb"))
+        return bool(getattr(self.agent, "learns_rewards", self.family.learns_rewards))
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
         return replace(self, settings=self.settings | settings)._validated()
 
     def create(self, task: Task) -> Any:
-        own = {name: x for name, x in self.settings.items() if name not in suite(self.family).settings}
+        own = {name: x for name, x in self.settings.items() if name not in self.family.settings}
         if isinstance(self.home, Source) and (folder := self.home.working_folder()):
             os.chdir(folder)  # until the run ends
         return call(f"{self.agent.__name__}(task)", self.agent, task, **own)
 
     def _validated(self) -> Self:
         agent = self.agent
-        family = getattr(agent, "family", None)
-        if not isinstance(family, str) or family not in FAMILIES:
+        known_families = list(families(self.paper))
+        if self.home is not None and claimed_family(agent) not in known_families:
+            claimed = getattr(agent, "family", None)
             raise InputError(
-                f'{self.base}: the class must name its proof, as in `family = "ucbvi"`; it has '
-                f"{family!r}.{nearest(str(family), FAMILIES)} The families are {', '.join(FAMILIES)}."
+                f'{self.base}: the class must name its proof, as in `family = "NAME"`; it has '
+                f"{claimed!r}.{nearest(str(claimed), known_families)} The families are "
+                f"{', '.join(known_families)}. For one of your own, name its folder too."
             )
         for method in ("plan", "observe"):
             if not callable(getattr(agent, method, None)):
@@ -115,7 +197,7 @@ class Subject:
         if not (isinstance(most := getattr(agent, "max_episodes", 1), int | float) and 1 <= most < math.inf):
             raise InputError(f"{self.base}: `max_episodes` is {most!r}. Give a whole number from 1 up.")
         parameters = list(inspect.signature(agent).parameters.values())
-        known = _defaults(agent) | dict(suite(family).settings)
+        known = self.known_settings
         for name, value in self.settings.items():
             if name not in known and not any(p.kind is p.VAR_KEYWORD for p in parameters):
                 raise InputError(
@@ -138,27 +220,15 @@ def _defaults(agent: type) -> dict[str, Any]:
     return found
 
 
-class _Pickled:
-    """A class that was passed from Python. Unless it is installed, workers get its code and not its name."""
-
-    def __init__(self, kind: type):
-        self.kind = kind
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        module = sys.modules.get(self.kind.__module__)
-        local = module is not None and "site-packages" not in str(getattr(module, "__file__", ""))
-        by_value = local and not self.kind.__module__.startswith("verify.")
-        if by_value:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            return _unpickled, (cloudpickle.dumps(self.kind),)
-        finally:
-            if by_value:
-                cloudpickle.unregister_pickle_by_value(module)
-
-
-def _unpickled(code: bytes) -> _Pickled:
-    return _Pickled(cloudpickle.loads(code))
+def _paper_of_class(kind: type) -> Paper | None:
+    """For a class that is loaded already. Its file may be a script, so it is not run again."""
+    if (module := sys.modules.get(kind.__module__)) is None:
+        return None
+    for family in held_by(module):
+        if family.name == claimed_family(kind):
+            return Paper.of(family)
+    file = getattr(module, "__file__", None)
+    return Paper.beside(Path(file)) if file else None
 
 
 def _name_of(kind: type) -> str:
@@ -169,15 +239,16 @@ def _name_of(kind: type) -> str:
     return f"{shortest(Path(file).resolve())}:{kind.__qualname__}"
 
 
-def _find(base: str) -> type | Source:
-    spec = suite(base).agent if base in BUILT_INS else _ADAPTERS.get(base, base)
+def _find(spec: str, listed: Sequence[str]) -> type | Source:
+    """An agent that is none of those `listed` by a family."""
     home, _, name = spec.rpartition(":")
-    if home in BUILT_INS:
-        raise InputError(f"{base}: a setting needs a value, as in {home}:bonus_scale=0.5.")
-    if not home or not name or home == "rlberry":
+    if home in listed:
+        raise InputError(f"{spec}: a setting needs a value, as in {home}:bonus_scale=0.5.")
+    if not home or not name or any(known.startswith(f"{home}:") for known in listed):
+        usual = dict.fromkeys(known for known in listed if "/" not in known)
         raise InputError(
-            f"unknown algorithm '{base}'.{nearest(base, [*BUILT_INS, *_ADAPTERS])} Give one of "
-            f"{', '.join([*BUILT_INS, *_ADAPTERS])}, or your own as file.py:Class or package.module:Class."
+            f"unknown algorithm '{spec}'.{nearest(spec, listed)} Give one of {', '.join(usual)}, "
+            "or your own as file.py:Class, package.module:Class or FAMILY@FOLDER."
         )
     if home.endswith(".py"):
         return Source.read(home)

@@ -1,5 +1,6 @@
 """The quantities of Chapter 3. A row of a block is a round, so `k` counts rounds."""
 
+import math
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -12,11 +13,28 @@ from verify.claims.quantity import define, extra, intermediate, quantity
 from verify.claims.terms import Term
 from verify.episodic.agent import Task
 from verify.episodic.mdp import MDP, Instance
-from verify.episodic.rounds import Schedule
 from verify.measures import linear_values as measures
 from verify.quantities.cells import at_start, played
 from verify.quantities.common import V_hat
 from verify.quantities.independence import keep
+
+
+class Schedule(NamedTuple):
+    """The constants that the chapter leaves open. docs/catalogue/linear-values.md derives them."""
+
+    tau: float  # the radius of the constraint
+    surprises: int  # the most independent vectors at one stage
+    rounds: int
+    episodes: int  # in each round
+
+    @classmethod
+    def of(cls, task: Task) -> "Schedule":
+        assert task.features is not None and task.epsilon is not None
+        tau = task.epsilon / (3 * task.H + 1)
+        surprises = math.floor(7.804 * task.features.shape[2] * math.log(1 + 9.866 / tau**2))
+        rounds = task.H * surprises + 1
+        episodes = math.ceil((rounds * math.log(2) / 2 + math.log(2 * task.H / task.delta)) / tau**2)
+        return cls(tau, surprises, rounds, episodes)
 
 
 @intermediate

@@ -54,7 +54,7 @@ class Link(Totals):
 
 
 class Group(Totals):
-    """A lemma's checks on one family and size of instance."""
+    """A lemma's checks on one kind and size of instance."""
 
     label: str  # what `--mdp` takes, without a seed, or the kind of inputs
     algorithm: str | None = None
@@ -142,7 +142,8 @@ class LemmaResult(Totals):
 
     title: str = ""  # the claim in words
     kind: Kind = "sure"
-    topic: str = ""  # the folder of its file: "tabular", "linear", ...
+    topic: str = ""  # the installed paper that states it; nothing for a user's own
+    topic_title: str = ""
     headline: bool = False  # one of the seven
     required: bool = False  # the run ends with status 3 when it is vacuous, inconclusive or skipped
     latex: list[str] = []  # the statement, a formula for each relation or chain
@@ -191,11 +192,20 @@ class LemmaResult(Totals):
         return self.live_checks / self.checks if self.checks else None
 
 
+class PrintedRate(Record):
+    name: str
+    latex: str
+    text: str
+    remark: str = ""  # why no run measures it, where none does
+
+
 class Regret(Record):
-    """The regret of one algorithm on one family and size of instance."""
+    """The regret of one algorithm on one kind and size of instance."""
 
     algorithm: str
     family: str  # of the algorithm
+    kin: list[str] = []  # other families, whose runs the gate may compare these with
+    rates: list[PrintedRate] = []  # of the family
     stationary: bool = False  # whether it got the stationary form of the instances
     label: str  # as in Group
     episodes: int

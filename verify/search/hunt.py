@@ -18,7 +18,7 @@ from verify.campaign.witnesses import stored_runs
 from verify.episodic.mdp import Instance
 from verify.instances.spec import parse
 from verify.loading.catalogue import Entry
-from verify.loading.families import suite
+from verify.loading.families import small_instances
 
 EXAMPLES = {"quick": 6, "standard": 25, "deep": 300}
 _SHRINK_RUNS = 80
@@ -49,7 +49,7 @@ def hunt(pattern: Case, examples: int, out: Path | None = None) -> dict[str, Obs
 
     for case in stored_runs(pattern, out):
         check(case)
-    explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, examples)
+    explore(attempt, small_instances(pattern.subject.family), pattern.seed, examples)
     return found
 
 
@@ -60,11 +60,11 @@ class Failed(Exception):
 def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None) -> Observed | None:
     """The smallest generated MDP on which a lemma that is already refuted fails too.
 
-    It keeps the family and the settings of `fixed`, which is what the user asked for. An agent or a quantity
+    It keeps the generator and the settings of `fixed`, which the user asked for. An agent or a quantity
     may refuse the sizes that are tried here, so no error is passed on: it would cost the violation.
     """
     assert violated.case is not None
-    if isinstance(fixed, Instance) or (fixed is not None and parse(fixed).family in ("file", "gym")):
+    if isinstance(fixed, Instance) or (fixed is not None and parse(fixed).kind in ("file", "gym")):
         return None
     episodes = min(violated.case.episodes, max(50, 4 * int(violated.outcome.first_violation)))
     pattern = replace(violated.case, entries=(entry,), episodes=episodes, stop_after=None, seed=0)
@@ -82,7 +82,7 @@ def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None
 
     if allowed >= 5:
         with suppress(Exception):
-            explore(attempt, suite(pattern.subject.family).specs(), pattern.seed, allowed // 2)
+            explore(attempt, small_instances(pattern.subject.family), pattern.seed, allowed // 2)
     return smallest[0] if smallest else None
 
 

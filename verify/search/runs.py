@@ -1,4 +1,4 @@
-"""The search over runs: the suite's instances, Hypothesis's, and neighbours of the tightest."""
+"""The search over runs: the family's instances, Hypothesis's, and neighbours of the tightest."""
 
 import math
 from contextlib import suppress
@@ -13,7 +13,7 @@ from verify.campaign.play import Played, instance_of, play
 from verify.claims import tally
 from verify.instances.spec import parse
 from verify.loading.catalogue import Entry
-from verify.loading.families import suite
+from verify.loading.families import small_instances
 from verify.loading.subject import Subject
 from verify.results.records import Growth, Settings
 from verify.search.budget import Budget
@@ -45,7 +45,7 @@ class RunSearch:
         self.entry, self.settings, self.ranges, self.budget = entry, settings, ranges, budget
         self.pattern = Case(subject, "", 0, settings.delta, 0, (entry,))
         self.rng = np.random.default_rng(derive(settings.seed, "search", entry.id))
-        self.suite, self.longest = suite(subject.family), _LONGEST[subject.fast]
+        self.longest = _LONGEST[subject.fast]
         self.tried: list[Tried] = []
 
     def run(self, stored: list[Case]) -> Tried:
@@ -60,7 +60,7 @@ class RunSearch:
         if not self.tried:
             raise InputError(
                 f"{self.entry.id}: no instance that it applies to was found within the budget. "
-                "--set takes S, A, H, K and the settings of a family; or name an instance with --mdp."
+                "--set takes S, A, H, K and the settings of a generator; or name an instance with --mdp."
             )
         return self._suspect() if self.entry.lemma.fails_at_most is not None else max(self.tried, key=_score)
 
@@ -81,13 +81,13 @@ class RunSearch:
             self._try(self._case(self.settings.mdp, self.longest // 10), strict=True)
             return
         subject = self.pattern.subject
-        batches = (self.suite.fast if subject.fast else self.suite.plain)["standard"]
+        batches = subject.batches("standard")
         with self.budget.phase(0.4):
             for batch in sorted(batches, key=lambda batch: batch.episodes):
                 chosen = subject.with_settings({**batch.settings, **subject.settings})
                 self._try(replace(self._case(batch.mdp, min(batch.episodes, self.longest)), subject=chosen))
         drawn: list[str] = []
-        explore(drawn.append, self.suite.specs(), self.settings.seed, 100)
+        explore(drawn.append, small_instances(subject.family), self.settings.seed, 100)
         with self.budget.phase(0.25):
             for spec in drawn:
                 self._try(self._case(spec, self.longest // int(self.rng.choice([4, 20, 200]))))
@@ -103,7 +103,7 @@ class RunSearch:
         free = [
             name for name, x in spec.settings.items() if name not in fixed and x.replace(".", "").isdigit()
         ]
-        free = free if spec.family not in ("file", "gym") else []
+        free = free if spec.kind not in ("file", "gym") else []
         if move == 1 and "seed" in free:
             spec = spec.with_settings({"seed": self.rng.integers(2**16)})
         elif move == 2 and free:
@@ -118,7 +118,7 @@ class RunSearch:
         return replace(self._case(str(spec), episodes), subject=case.subject)
 
     def _fitted(self, case: Case) -> Case | None:
-        """With the sizes that --set and --episodes ask for, or None if its family cannot have them."""
+        """With the sizes that --set and --episodes ask for, or None if its generator cannot have them."""
         spec = parse(instance_of(case).name)
         sizes = {name: ends for name, ends in self.ranges.items() if name != "K"}
         for name in sizes.keys() & spec.settings.keys():
@@ -138,7 +138,7 @@ class RunSearch:
         except InputError as error:
             if strict or isinstance(error, AgentError):
                 raise
-            case = None  # a setting has left the values that its family takes
+            case = None  # a setting has left the values that its generator takes
         if case is None:
             self.budget.tick(_LEAST_WORK)
             return

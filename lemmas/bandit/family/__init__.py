@@ -1,1 +1,22 @@
-"""The agent, runs and planted bugs of UCB."""
+"""The family of UCB."""
+
+from verify import Family
+
+from . import runs
+from .agent import UCB
+from .bugs import BUGS
+from .variants import VARIANTS
+
+ucb = Family(
+    "ucb",
+    agent=UCB,
+    bugs=BUGS,
+    variants=VARIANTS,
+    learns_rewards=True,
+    side_information=runs.side_information,
+    runs=runs.RUNS,
+    compiled_runs=runs.COMPILED_RUNS,
+    specs=runs.specs,
+    prepare=runs.bandit,
+    degenerate=lambda instance: instance.mdp.A == 1,
+)

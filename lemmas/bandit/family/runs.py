@@ -5,28 +5,28 @@ from typing import Any
 
 from verify.base.errors import InputError
 from verify.episodic.agent import Task
-from verify.episodic.family import Batch, Suite
+from verify.episodic.family import Batch
 from verify.episodic.mdp import Instance
 
 
-def _specs() -> Any:
+def specs() -> Any:
     from hypothesis import strategies as st
 
     gaps = st.sampled_from(["", ",gap=0", ",gap=0.1", ",gap=1"])
     return st.builds("bandit:A={}{},seed={}".format, st.integers(1, 6), gaps, st.integers(0, 999))
 
 
-def _bandit(instance: Instance) -> Instance | str:
+def bandit(instance: Instance) -> Instance | str:
     H, S, _ = instance.mdp.r.shape
     return (
         instance if S == H == 1 else f"a bandit has one state and one stage, and it has S = {S} and H = {H}"
     )
 
 
-def _brief(task: Task, instance: Instance, settings: Mapping[str, Any]) -> Task:
+def side_information(task: Task, instance: Instance, settings: Mapping[str, Any]) -> dict[str, Any]:
     if task.rewards is not None:
         raise InputError("an agent of the family ucb learns its rewards. Remove `learns_rewards = False`.")
-    return task
+    return {}
 
 
 _SHORT = [
@@ -37,44 +37,38 @@ _SHORT = [
     Batch("bandit:A=7", 1_000, 3),
 ]
 
-SUITE = Suite(
-    agent="verify.lemmas.bandit.family.agent:UCB",
-    specs=_specs,
-    prepare=_bandit,
-    brief=_brief,
-    degenerate=lambda instance: instance.mdp.A == 1,
-    fast={
-        "quick": [*_SHORT, Batch("bandit:A=4,gap=0.2", 10_000, 8), Batch("bandit:A=2,gap=0.3", 100_000)],
-        "standard": [
-            *_SHORT,
-            Batch("bandit:A=4,gap=0.2", 50_000, 12),
-            Batch("bandit:A=2,gap=0.02", 500_000),
-            Batch("bandit:A=3,gap=0.2", 1_000_000),
-            Batch("bandit:A=10", 300_000),
-            Batch("bandit:A=50,gap=0.3", 50_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("bandit:A=4,gap=0.2", 5_000_000, 12),
-            Batch("bandit:A=2,gap=0.005", 25_000_000, 8),
-            Batch("bandit:A=3,gap=0.1", 25_000_000, 5),
-            Batch("bandit:A=10", 5_000_000, 3),
-            Batch("bandit:A=100,gap=0.3", 1_000_000),
-        ],
-    },
-    plain={
-        "quick": [*_SHORT, Batch("bandit:A=3,gap=0.3", 1_000, 8), Batch("bandit:A=2,gap=0.6", 10_000)],
-        "standard": [
-            *_SHORT,
-            Batch("bandit:A=3,gap=0.3", 5_000, 12),
-            Batch("bandit:A=10", 20_000),
-            Batch("bandit:A=2,gap=0.3", 100_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("bandit:A=4,gap=0.2", 50_000, 24),
-            Batch("bandit:A=10", 500_000),
-            Batch("bandit:A=2,gap=0.1", 3_000_000),
-        ],
-    },
-)
+RUNS = {
+    "quick": [*_SHORT, Batch("bandit:A=3,gap=0.3", 1_000, 8), Batch("bandit:A=2,gap=0.6", 10_000)],
+    "standard": [
+        *_SHORT,
+        Batch("bandit:A=3,gap=0.3", 5_000, 12),
+        Batch("bandit:A=10", 20_000),
+        Batch("bandit:A=2,gap=0.3", 100_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("bandit:A=4,gap=0.2", 50_000, 24),
+        Batch("bandit:A=10", 500_000),
+        Batch("bandit:A=2,gap=0.1", 3_000_000),
+    ],
+}
+
+COMPILED_RUNS = {
+    "quick": [*_SHORT, Batch("bandit:A=4,gap=0.2", 10_000, 8), Batch("bandit:A=2,gap=0.3", 100_000)],
+    "standard": [
+        *_SHORT,
+        Batch("bandit:A=4,gap=0.2", 50_000, 12),
+        Batch("bandit:A=2,gap=0.02", 500_000),
+        Batch("bandit:A=3,gap=0.2", 1_000_000),
+        Batch("bandit:A=10", 300_000),
+        Batch("bandit:A=50,gap=0.3", 50_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("bandit:A=4,gap=0.2", 5_000_000, 12),
+        Batch("bandit:A=2,gap=0.005", 25_000_000, 8),
+        Batch("bandit:A=3,gap=0.1", 25_000_000, 5),
+        Batch("bandit:A=10", 5_000_000, 3),
+        Batch("bandit:A=100,gap=0.3", 1_000_000),
+    ],
+}

@@ -10,16 +10,16 @@ from verify.base.arrays import Floats
 from verify.base.errors import InputError
 from verify.claims.evaluate import evaluate
 from verify.episodic.agent import Task
-from verify.episodic.family import Batch, Suite
+from verify.episodic.family import Batch
 from verify.episodic.mdp import Instance
-from verify.instances.classes import specs, with_complete_class
+from verify.instances.classes import with_complete_class
 from verify.measures.function_class import RESOLUTION, nearest_members
 from verify.quantities.golf import printed_beta, sharp_beta
 
-_BETAS = {"sharp": sharp_beta, "printed": printed_beta}
+BETAS = {"sharp": sharp_beta, "printed": printed_beta}
 
 
-def _with_class(instance: Instance) -> Instance | str:
+def with_class(instance: Instance) -> Instance | str:
     if instance.function_class is not None:
         stages = zip(instance.function_class, instance.mdp.Q_star, strict=True)
         return replace(instance, function_class=tuple(_with_exact(F, Q) for F, Q in stages))
@@ -37,12 +37,12 @@ def _with_exact(F: Floats, Q_star: Floats) -> Floats:
     return exact
 
 
-def _brief(task: Task, instance: Instance, settings: Mapping[str, Any]) -> Task:
+def side_information(task: Task, instance: Instance, settings: Mapping[str, Any]) -> dict[str, Any]:
     beta = settings.get("beta", "sharp")
     if isinstance(beta, str):
         known = {"task": task, "instance": instance, "mdp": instance.mdp}
-        beta = evaluate(_BETAS[beta], known)
-    return replace(task, function_class=instance.function_class, beta=float(beta))
+        beta = evaluate(BETAS[beta], known)
+    return {"function_class": instance.function_class, "beta": float(beta)}
 
 
 # No product class here has more than 256 functions, so an agent that enumerates it keeps up.
@@ -59,53 +59,45 @@ _SHORT = [
     Batch("complete:S=2,A=3,H=3,n=6", 1_000, 2, {"beta": "printed"}),
 ]
 
-SUITE = Suite(
-    agent="verify.lemmas.golf.family.agent:GOLF",
-    specs=specs,
-    prepare=_with_class,
-    unasked=lambda instance: instance.function_class is not None,
-    brief=_brief,
-    settings={"beta": tuple(_BETAS)},
-    normalised=True,
-    fast={
-        "quick": [
-            *_SHORT,
-            Batch("complete:S=3,A=2,H=3,n=12", 3_000, 3),
-            Batch("complete:S=2,A=2,H=2,n=5", 30_000),
-        ],
-        "standard": [
-            *_SHORT,
-            Batch("coin", 2_000, 24),
-            Batch("complete:S=3,A=2,H=4,n=12", 10_000, 12),
-            Batch("complete:S=2,A=2,H=2,n=5", 200_000, 3),
-            Batch("complete:S=2,A=3,H=3,n=6", 400_000, 2),
-            Batch("complete:S=4,A=2,H=3,n=64", 50_000),
-            Batch("complete:S=6,A=3,H=5,n=16", 50_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("coin", 2_000, 400),
-            Batch("complete:S=3,A=2,H=4,n=12", 200_000, 24),
-            Batch("complete:S=2,A=2,H=2,n=5", 5_000_000, 8),
-            Batch("complete:S=2,A=3,H=3,n=6", 4_000_000, 3),
-            Batch("complete:S=4,A=2,H=3,n=64", 500_000, 2),
-            Batch("complete:S=6,A=3,H=5,n=16", 1_000_000),
-        ],
-    },
-    plain={
-        "quick": [*_SHORT, Batch("complete:S=3,A=2,H=3,n=6", 1_500, 4)],
-        "standard": [
-            *_SHORT,
-            Batch("coin", 1_000, 8),
-            Batch("complete:S=3,A=2,H=3,n=6", 4_000, 12),
-            Batch("complete:S=2,A=2,H=2,n=5", 60_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("coin", 2_000, 100),
-            Batch("complete:S=3,A=2,H=3,n=6", 40_000, 24),
-            Batch("complete:S=4,A=3,H=4,n=4", 300_000, 2),
-            Batch("complete:S=2,A=2,H=2,n=5", 2_000_000),
-        ],
-    },
-)
+RUNS = {
+    "quick": [*_SHORT, Batch("complete:S=3,A=2,H=3,n=6", 1_500, 4)],
+    "standard": [
+        *_SHORT,
+        Batch("coin", 1_000, 8),
+        Batch("complete:S=3,A=2,H=3,n=6", 4_000, 12),
+        Batch("complete:S=2,A=2,H=2,n=5", 60_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("coin", 2_000, 100),
+        Batch("complete:S=3,A=2,H=3,n=6", 40_000, 24),
+        Batch("complete:S=4,A=3,H=4,n=4", 300_000, 2),
+        Batch("complete:S=2,A=2,H=2,n=5", 2_000_000),
+    ],
+}
+
+COMPILED_RUNS = {
+    "quick": [
+        *_SHORT,
+        Batch("complete:S=3,A=2,H=3,n=12", 3_000, 3),
+        Batch("complete:S=2,A=2,H=2,n=5", 30_000),
+    ],
+    "standard": [
+        *_SHORT,
+        Batch("coin", 2_000, 24),
+        Batch("complete:S=3,A=2,H=4,n=12", 10_000, 12),
+        Batch("complete:S=2,A=2,H=2,n=5", 200_000, 3),
+        Batch("complete:S=2,A=3,H=3,n=6", 400_000, 2),
+        Batch("complete:S=4,A=2,H=3,n=64", 50_000),
+        Batch("complete:S=6,A=3,H=5,n=16", 50_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("coin", 2_000, 400),
+        Batch("complete:S=3,A=2,H=4,n=12", 200_000, 24),
+        Batch("complete:S=2,A=2,H=2,n=5", 5_000_000, 8),
+        Batch("complete:S=2,A=3,H=3,n=6", 4_000_000, 3),
+        Batch("complete:S=4,A=2,H=3,n=64", 500_000, 2),
+        Batch("complete:S=6,A=3,H=5,n=16", 1_000_000),
+    ],
+}

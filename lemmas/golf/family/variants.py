@@ -21,9 +21,8 @@ class RandomTies(PlainGOLF):
         return int(self.task.rng.choice(np.flatnonzero(scores == scores.max())))
 
     def greedy(self, Q: Array) -> Array:
-        return np.asarray(
-            ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
-        )
+        draws: Array = (Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))
+        return np.asarray(draws.argmax(axis=2))
 
 
 class LastTies(PlainGOLF):

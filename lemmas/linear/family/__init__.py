@@ -1,1 +1,25 @@
-"""The agent, runs and planted bugs of Lin-UCBVI."""
+"""The family of Lin-UCBVI."""
+
+from verify import Family, Rate
+from verify.instances.linear import specs
+
+from . import runs
+from .agent import LinUCBVI
+from .beta import BETAS
+from .bugs import BUGS
+from .variants import VARIANTS
+
+lin_ucbvi = Family(
+    "lin-ucbvi",
+    agent=LinUCBVI,
+    bugs=BUGS,
+    variants=VARIANTS,
+    settings={"ridge": (), "beta": tuple(BETAS)},
+    side_information=runs.side_information,
+    runs=runs.RUNS,
+    compiled_runs=runs.COMPILED_RUNS,
+    specs=specs,
+    prepare=runs.with_features,
+    unasked=lambda instance: instance.features is not None,
+    rates=[Rate("Lin-UCBVI", r"\tilde{O}(H^2 \sqrt{d^3 K})", "H^2 sqrt(d^3 K)")],
+)

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from verify.episodic.agent import Task
-from verify.episodic.family import Batch, Suite
+from verify.episodic.family import Batch
 from verify.episodic.mdp import Instance
-from verify.instances.linear import one_hot_features, specs
+from verify.instances.linear import one_hot_features
 
 from .beta import BETAS, Regression
 
 _MOST_ONE_HOT = 128  # dimensions
 
 
-def _with_features(instance: Instance) -> Instance | str:
+def with_features(instance: Instance) -> Instance | str:
     """Every MDP is linear in one-hot features, so a small one that has none gets those."""
     H, S, A = instance.mdp.r.shape
     if instance.features is not None:
@@ -25,7 +25,7 @@ def _with_features(instance: Instance) -> Instance | str:
     return replace(instance, features=one_hot_features(S, A, H), notes=(*instance.notes, note))
 
 
-def _brief(task: Task, instance: Instance, settings: Mapping[str, Any]) -> Task:
+def side_information(task: Task, instance: Instance, settings: Mapping[str, Any]) -> dict[str, Any]:
     assert instance.features is not None
     ridge, beta = float(settings.get("ridge", 1)), settings.get("beta", "smallest")
     problem = Regression(
@@ -39,7 +39,7 @@ def _brief(task: Task, instance: Instance, settings: Mapping[str, Any]) -> Task:
         learns_rewards=task.rewards is None,
     )
     chosen = BETAS[beta](problem) if isinstance(beta, str) else float(beta)
-    return replace(task, features=instance.features, ridge=ridge, beta=chosen)
+    return {"features": instance.features, "ridge": ridge, "beta": chosen}
 
 
 _SHORT = [
@@ -52,55 +52,48 @@ _SHORT = [
     Batch("simplex:S=9,A=3,H=4,d=5", 500),
 ]
 
-SUITE = Suite(
-    agent="verify.lemmas.linear.family.agent:LinUCBVI",
-    specs=specs,
-    prepare=_with_features,
-    unasked=lambda instance: instance.features is not None,
-    brief=_brief,
-    settings={"ridge": (), "beta": tuple(BETAS)},
-    fast={
-        "quick": [
-            *_SHORT,
-            Batch("simplex:S=4,A=3,H=2,d=2", 10_000, 6),
-            Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 60_000),
-        ],
-        "standard": [
-            *_SHORT,
-            Batch("simplex:S=4,A=3,H=2,d=2", 50_000, 12),
-            Batch("signed:S=3,A=4,H=2,d=2,linear_rewards=false", 800_000),
-            Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 300_000),
-            Batch("simplex:S=12,A=2,H=3,d=4", 200_000),
-            Batch("one-hot:S=3,A=2,H=3", 100_000),
-            Batch("simplex:S=6,A=3,H=2,d=3", 100_000, settings={"ridge": 30, "beta": "covering"}),
-            Batch("signed:S=20,A=4,H=5,d=8", 60_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("simplex:S=4,A=3,H=2,d=2", 1_000_000, 12),
-            Batch("signed:S=3,A=4,H=2,d=2,linear_rewards=false", 14_000_000, 2),
-            Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 5_000_000, 2),
-            Batch("simplex:S=12,A=2,H=3,d=4", 5_000_000),
-            Batch("one-hot:S=3,A=2,H=3", 2_000_000),
-            Batch("simplex:S=6,A=3,H=2,d=3", 2_000_000, settings={"ridge": 30, "beta": "covering"}),
-            Batch("signed:S=20,A=4,H=5,d=8", 2_000_000),
-            Batch("simplex:S=100,A=3,H=3,d=3", 300_000),
-        ],
-    },
-    # The smallest sizes leave the clipped phase first, and the longest run is for faults that come late.
-    plain={
-        "quick": [*_SHORT, Batch("simplex:S=4,A=3,H=2,d=2", 1_000, 6)],
-        "standard": [
-            *_SHORT,
-            Batch("simplex:S=4,A=3,H=2,d=2", 2_000, 12),
-            Batch("signed:S=5,A=2,H=3,d=2", 10_000, 2),
-            Batch("signed:S=3,A=4,H=2,d=2", 60_000),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("simplex:S=4,A=3,H=2,d=2", 20_000, 24),
-            Batch("signed:S=5,A=2,H=3,d=3", 200_000, 2),
-            Batch("signed:S=3,A=4,H=2,d=2", 1_000_000),
-        ],
-    },
-)
+# The smallest sizes leave the clipped phase first, and the longest run is for faults that come late.
+RUNS = {
+    "quick": [*_SHORT, Batch("simplex:S=4,A=3,H=2,d=2", 1_000, 6)],
+    "standard": [
+        *_SHORT,
+        Batch("simplex:S=4,A=3,H=2,d=2", 2_000, 12),
+        Batch("signed:S=5,A=2,H=3,d=2", 10_000, 2),
+        Batch("signed:S=3,A=4,H=2,d=2", 60_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("simplex:S=4,A=3,H=2,d=2", 20_000, 24),
+        Batch("signed:S=5,A=2,H=3,d=3", 200_000, 2),
+        Batch("signed:S=3,A=4,H=2,d=2", 1_000_000),
+    ],
+}
+
+COMPILED_RUNS = {
+    "quick": [
+        *_SHORT,
+        Batch("simplex:S=4,A=3,H=2,d=2", 10_000, 6),
+        Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 60_000),
+    ],
+    "standard": [
+        *_SHORT,
+        Batch("simplex:S=4,A=3,H=2,d=2", 50_000, 12),
+        Batch("signed:S=3,A=4,H=2,d=2,linear_rewards=false", 800_000),
+        Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 300_000),
+        Batch("simplex:S=12,A=2,H=3,d=4", 200_000),
+        Batch("one-hot:S=3,A=2,H=3", 100_000),
+        Batch("simplex:S=6,A=3,H=2,d=3", 100_000, settings={"ridge": 30, "beta": "covering"}),
+        Batch("signed:S=20,A=4,H=5,d=8", 60_000),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("simplex:S=4,A=3,H=2,d=2", 1_000_000, 12),
+        Batch("signed:S=3,A=4,H=2,d=2,linear_rewards=false", 14_000_000, 2),
+        Batch("signed:S=5,A=2,H=3,d=3,linear_rewards=false", 5_000_000, 2),
+        Batch("simplex:S=12,A=2,H=3,d=4", 5_000_000),
+        Batch("one-hot:S=3,A=2,H=3", 2_000_000),
+        Batch("simplex:S=6,A=3,H=2,d=3", 2_000_000, settings={"ridge": 30, "beta": "covering"}),
+        Batch("signed:S=20,A=4,H=5,d=8", 2_000_000),
+        Batch("simplex:S=100,A=3,H=3,d=3", 300_000),
+    ],
+}

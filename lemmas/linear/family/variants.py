@@ -78,9 +78,8 @@ class SingleRankOne(Single):
 
 class RandomTies(Solving):
     def choose(self, Q: Array) -> Array:
-        return np.asarray(
-            ((Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))).argmax(axis=2)
-        )
+        draws: Array = (Q == Q.max(axis=2, keepdims=True)) * (1 + self.task.rng.random(Q.shape))
+        return np.asarray(draws.argmax(axis=2))
 
 
 class LargerBeta(Solving):

@@ -17,7 +17,11 @@ def enumerate_program(
     d, sizes = phi.shape[2], np.linalg.norm(phi_state, axis=1)  # on `typed`, phi(s) shows a state's type
     kinds = {(phi_state[s] / sizes[s]).round(9).tobytes(): s for s in np.flatnonzero(sizes)}
     leads = np.array([[np.r_[-row, phi_state[s]] / sizes[s] for row in phi[s]] for s in kinds.values()])
-    objective, best = np.r_[np.zeros(d), phi_state[start]], (None, -np.inf)
+    objective = np.r_[np.zeros(d), phi_state[start]]
+    best: tuple[Any, float] = (None, -np.inf)
+
+    def cost(z: Array, /, *args: Any, **options: Any) -> tuple[float, Array]:
+        return float(-objective @ z), -objective
 
     def room(z: Array, others: Array) -> Array:
         errors = tau - np.sum((X @ z - r) ** 2, axis=1) / tau
@@ -34,7 +38,7 @@ def enumerate_program(
             {"type": "ineq", "fun": room, "jac": slopes, "args": (others,)},
         ]
         z = minimize(
-            lambda z: (-objective @ z, -objective),
+            cost,
             0 * objective,
             jac=True,
             constraints=constraints,

@@ -1,5 +1,7 @@
 """Ways to write Chapter 3's algorithm that its proof still covers."""
 
+from typing import Any
+
 import numpy as np
 
 from verify.base.arrays import Array

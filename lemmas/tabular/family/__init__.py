@@ -1,1 +1,37 @@
-"""The agent, runs and planted bugs of UCBVI."""
+"""The family of UCBVI, and the wider one of all optimistic algorithms."""
+
+from verify import Family, Rate
+from verify.instances.tabular import specs
+
+from . import optimistic_variants, rlberry, runs
+from .agent import UCBVI
+from .bugs import BUGS
+from .variants import VARIANTS
+
+optimistic = Family(
+    "optimistic",
+    agent=UCBVI,
+    variants=optimistic_variants.VARIANTS,
+    adapters={"rlberry:ucbvi": rlberry.UCBVI, "rlberry:lsvi-ucb": rlberry.LSVIUCB},
+    runs=runs.RUNS,
+    compiled_runs=runs.COMPILED_RUNS,
+    specs=specs,
+)
+
+ucbvi = Family(
+    "ucbvi",
+    parent=optimistic,
+    bugs=BUGS,
+    variants=VARIANTS,
+    rates=[
+        Rate("Random exploration", r"\Omega(A^H)", "Omega(A^H)", "A waiting time, not a rate in K."),
+        Rate("UCBVI, simple analysis", r"\tilde{O}(H^2 S \sqrt{AK})", "H^2 S sqrt(AK)"),
+        Rate("UCBVI, Bernstein analysis", r"\tilde{O}(H^2 \sqrt{SAK})", "H^2 sqrt(SAK)"),
+        Rate(
+            "Minimax lower bound",
+            r"\Omega(H^{3/2} \sqrt{SAK})",
+            "Omega(H^(3/2) sqrt(SAK))",
+            "About the hardest MDP for each K, so no one run measures it.",
+        ),
+    ],
+)

@@ -1,7 +1,6 @@
 """The instances of UCBVI."""
 
-from verify.episodic.family import Batch, Suite
-from verify.instances.tabular import specs
+from verify.episodic.family import Batch
 
 _DEGENERATE = [
     Batch("random:S=1,A=3,H=2", 300),
@@ -23,69 +22,66 @@ _SHORT = [
 # With no other action to fall back on, a bonus that is too small shows within a few episodes.
 _BARE_GAMBLE = Batch("gamble:H=20,A=1", 80, 12)
 
-SUITE = Suite(
-    agent="verify.lemmas.tabular.family.agent:UCBVI",
-    specs=specs,
-    fast={
-        "quick": [
-            *_SHORT,
-            Batch("random:S=2,A=3,H=2", 40_000, 6),
-            Batch("random:S=3,A=2,H=4", 100_000),
-            Batch("gamble:H=3", 100_000),
-        ],
-        "standard": [
-            *_SHORT,
-            Batch("random:S=2,A=3,H=2", 40_000, 12),
-            Batch("random:S=2,A=2,H=2", 5_000_000),
-            Batch("random:S=3,A=2,H=3", 2_500_000),
-            Batch("random:S=5,A=2,H=5", 1_000_000),
-            Batch("sparse:S=6,A=3,H=4", 300_000),
-            Batch("deterministic:S=4,A=2,H=3", 100_000, 2),
-            Batch("chain:H=4,A=3", 200_000),
-            Batch("riverswim:S=3,H=4", 300_000),
-            Batch("gamble:H=3", 100_000, 4),
-        ],
-        "deep": [
-            *_SHORT,
-            Batch("random:S=2,A=3,H=2", 10_000_000, 12),
-            Batch("random:S=2,A=2,H=2", 20_000_000, 15),
-            Batch("random:S=3,A=2,H=3", 10_000_000, 4),
-            Batch("random:S=5,A=2,H=5", 25_000_000, 2),
-            Batch("random:S=10,A=3,H=8", 1_000_000),
-            Batch("sparse:S=6,A=3,H=4", 3_000_000),
-            Batch("deterministic:S=4,A=2,H=3", 1_000_000, 2),
-            Batch("chain:H=6,A=3", 1_000_000),
-            Batch("riverswim:S=4,H=6", 3_000_000),
-            Batch("gamble:H=3", 3_000_000, 4),
-        ],
-    },
-    # The smallest sizes become live first, and the longest run is for faults that come late.
-    plain={
-        "quick": [
-            *_SHORT,
-            _BARE_GAMBLE,
-            Batch("gamble:H=2,A=1,p=0.1", 500),  # one state's value leaves its cap, and the others' do not
-            Batch("gamble:H=2", 800, 12),
-            Batch("random:S=2,A=2,H=2", 3_000, 3),
-            Batch("deterministic:S=2,A=2,H=2", 5_000),
-        ],
-        "standard": [
-            *_SHORT,
-            _BARE_GAMBLE,
-            Batch("gamble:H=2", 2_000, 16),
-            Batch("random:S=2,A=3,H=2", 4_000, 12),
-            Batch("random:S=3,A=2,H=3", 15_000),
-            Batch("riverswim:S=2,H=3", 10_000),
-            Batch("random:S=2,A=2,H=2", 100_000),
-        ],
-        "deep": [
-            *_SHORT,
-            _BARE_GAMBLE,
-            Batch("gamble:H=3", 30_000, 12),
-            Batch("random:S=2,A=3,H=2", 40_000, 24),
-            Batch("random:S=3,A=2,H=3", 500_000, 2),
-            Batch("random:S=5,A=2,H=5", 500_000),
-            Batch("random:S=2,A=2,H=2", 3_000_000),
-        ],
-    },
-)
+# The smallest sizes become live first, and the longest run is for faults that come late.
+RUNS = {
+    "quick": [
+        *_SHORT,
+        _BARE_GAMBLE,
+        Batch("gamble:H=2,A=1,p=0.1", 500),  # one state's value leaves its cap, and the others' do not
+        Batch("gamble:H=2", 800, 12),
+        Batch("random:S=2,A=2,H=2", 3_000, 3),
+        Batch("deterministic:S=2,A=2,H=2", 5_000),
+    ],
+    "standard": [
+        *_SHORT,
+        _BARE_GAMBLE,
+        Batch("gamble:H=2", 2_000, 16),
+        Batch("random:S=2,A=3,H=2", 4_000, 12),
+        Batch("random:S=3,A=2,H=3", 15_000),
+        Batch("riverswim:S=2,H=3", 10_000),
+        Batch("random:S=2,A=2,H=2", 100_000),
+    ],
+    "deep": [
+        *_SHORT,
+        _BARE_GAMBLE,
+        Batch("gamble:H=3", 30_000, 12),
+        Batch("random:S=2,A=3,H=2", 40_000, 24),
+        Batch("random:S=3,A=2,H=3", 500_000, 2),
+        Batch("random:S=5,A=2,H=5", 500_000),
+        Batch("random:S=2,A=2,H=2", 3_000_000),
+    ],
+}
+
+COMPILED_RUNS = {
+    "quick": [
+        *_SHORT,
+        Batch("random:S=2,A=3,H=2", 40_000, 6),
+        Batch("random:S=3,A=2,H=4", 100_000),
+        Batch("gamble:H=3", 100_000),
+    ],
+    "standard": [
+        *_SHORT,
+        Batch("random:S=2,A=3,H=2", 40_000, 12),
+        Batch("random:S=2,A=2,H=2", 5_000_000),
+        Batch("random:S=3,A=2,H=3", 2_500_000),
+        Batch("random:S=5,A=2,H=5", 1_000_000),
+        Batch("sparse:S=6,A=3,H=4", 300_000),
+        Batch("deterministic:S=4,A=2,H=3", 100_000, 2),
+        Batch("chain:H=4,A=3", 200_000),
+        Batch("riverswim:S=3,H=4", 300_000),
+        Batch("gamble:H=3", 100_000, 4),
+    ],
+    "deep": [
+        *_SHORT,
+        Batch("random:S=2,A=3,H=2", 10_000_000, 12),
+        Batch("random:S=2,A=2,H=2", 20_000_000, 15),
+        Batch("random:S=3,A=2,H=3", 10_000_000, 4),
+        Batch("random:S=5,A=2,H=5", 25_000_000, 2),
+        Batch("random:S=10,A=3,H=8", 1_000_000),
+        Batch("sparse:S=6,A=3,H=4", 3_000_000),
+        Batch("deterministic:S=4,A=2,H=3", 1_000_000, 2),
+        Batch("chain:H=6,A=3", 1_000_000),
+        Batch("riverswim:S=4,H=6", 3_000_000),
+        Batch("gamble:H=3", 3_000_000, 4),
+    ],
+}

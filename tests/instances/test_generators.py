@@ -1,4 +1,4 @@
-"""The generated tabular families, and the text that names an instance."""
+"""The tabular generators, and the text that names an instance."""
 
 import resource
 import subprocess
@@ -11,7 +11,7 @@ from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 from verify.base.errors import InputError
-from verify.instances import family_of, generated, load, specs, tabular, with_setting
+from verify.instances import generated, kind_of, load, specs, tabular, with_setting
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=120)
 
@@ -29,13 +29,13 @@ def test_every_drawn_instance_is_valid_and_its_name_builds_it_again(spec):
     instance = load(spec)
     assert_valid(instance.mdp)
     again = load(instance.name, seed=12345)
-    assert (again.name, again.family) == (instance.name, family_of(spec))
+    assert (again.name, again.kind) == (instance.name, kind_of(spec))
     assert np.array_equal(again.mdp.P, instance.mdp.P) and np.array_equal(again.mdp.r, instance.mdp.r)
 
 
 @quick
 @given(tabular.specs())
-def test_every_tabular_family_can_be_stationary(spec):
+def test_every_tabular_generator_can_be_stationary(spec):
     mdp = load(load(spec, stationary=True).name).mdp
     assert_valid(mdp)
     assert (mdp.P == mdp.P[0]).all() and (mdp.r == mdp.r[0]).all()
@@ -45,8 +45,8 @@ def test_specs_shrink_to_the_smallest_instance():
     assert find(tabular.specs(), lambda spec: True, settings=quick) == "random:S=1,A=1,H=1,seed=0"
 
 
-def test_no_two_families_share_a_name():
-    names = [name for module in generated.modules() for name in module.FAMILIES]
+def test_no_two_generators_share_a_name():
+    names = [name for module in generated.modules() for name in module.GENERATORS]
     assert sorted(names) == sorted(set(names) - {"gym", "file", "arrays"})
 
 
@@ -168,10 +168,10 @@ values = st.sampled_from(
 
 @st.composite
 def near_specs(draw):
-    family = draw(st.sampled_from(sorted(generated.families())))
-    names = [*(generated.families()[family].__kwdefaults__ or ()), "seed"]
+    generator = draw(st.sampled_from(sorted(generated.generators())))
+    names = [*(generated.generators()[generator].__kwdefaults__ or ()), "seed"]
     pairs = draw(st.dictionaries(st.sampled_from(names), values, max_size=3))
-    return f"{family}:" + ",".join(f"{name}={value}" for name, value in pairs.items())
+    return f"{generator}:" + ",".join(f"{name}={value}" for name, value in pairs.items())
 
 
 @settings(quick, max_examples=500)
@@ -187,7 +187,7 @@ def test_any_text_gives_a_valid_instance_or_an_input_error(spec):
         assert_valid(instance.mdp)
 
 
-def test_the_manual_lists_every_family_with_its_defaults():
+def test_the_manual_lists_every_generator_with_its_defaults():
     page = (Path(__file__).parents[2] / "docs" / "mdps.md").read_text(encoding="utf-8")
-    names = [load(family).name.removesuffix("seed=0")[:-1] for family in generated.families()]
+    names = [load(generator).name.removesuffix("seed=0")[:-1] for generator in generated.generators()]
     assert [name for name in names if f"`{name}`" not in page] == []
