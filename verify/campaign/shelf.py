@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Hashable, Iterator
@@ -24,6 +25,7 @@ class Shelf(Generic[T]):
         self._recent: dict[Hashable, list[T]] = {}
         self._places: dict[Hashable, list[tuple[int, int]]] = {}
         self._file: IO[bytes] | None = None
+        self._reading = threading.Lock()  # several threads may read, though none while one adds
 
     def add(self, key: Hashable, item: T) -> None:
         batch = self._recent.setdefault(key, [])
@@ -38,8 +40,10 @@ class Shelf(Generic[T]):
     def items(self, key: Hashable) -> Iterator[T]:
         for start, size in self._places.get(key, ()):
             assert self._file is not None
-            self._file.seek(start)
-            yield from pickle.loads(zlib.decompress(self._file.read(size)))
+            with self._reading:
+                self._file.seek(start)
+                data = self._file.read(size)
+            yield from pickle.loads(zlib.decompress(data))
         yield from self._recent.get(key, ())
 
     def _put(self, data: bytes) -> tuple[int, int]:
