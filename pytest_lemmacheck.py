@@ -4,6 +4,7 @@ import fnmatch
 import re
 import tempfile
 import uuid
+from collections.abc import Generator
 from importlib.util import find_spec
 from itertools import chain, takewhile
 from pathlib import Path
@@ -124,6 +125,44 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
         from verify.pytest_front import arrange
 
         arrange(session, items)
+
+
+class _ExitStatus:
+    """Where only lemmacheck's own nodes failed, the session ends with the status that `verify` would give.
+
+    Each such node has a `lemmacheck_status`. It rides on the reports, which xdist hands to its controller.
+    """
+
+    def __init__(self) -> None:
+        self.statuses: set[int] = set()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        return _marked((yield), collector)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        return _marked((yield), item)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if report.failed:
+            self.statuses.add(getattr(report, "lemmacheck_status", 1))
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.statuses and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+            session.exitstatus = min(self.statuses)
+
+
+def _marked(report: Any, node: object) -> Any:
+    if hasattr(node, "lemmacheck_status"):
+        report.lemmacheck_status = node.lemmacheck_status
+    return report
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_ExitStatus(), "lemmacheck-exit-status")
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -1,65 +1,97 @@
 """The pytest front: an item for each lemma. One process runs the campaign, and items read their verdicts."""
 
 import hashlib
-import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 from filelock import FileLock
 
 from pytest_lemmacheck import shared_folder
-from verify.api import Checks, Request
+from verify.api import Checks
+from verify.base.ending import guarded
 from verify.base.errors import InputError
-from verify.base.storage import write_text
-from verify.campaign.cases import plan
+from verify.base.shell import relative
+from verify.base.storage import Record, write_text
 from verify.campaign.progress import progress
-from verify.campaign.workers import Status, Workers
+from verify.commands.arguments import Arguments, checked_workers
+from verify.commands.failure import failure
 from verify.commands.gate import Gate
-from verify.loading.catalogue import Entry, in_file, select
-from verify.report import gate_files, terminal
-from verify.results import compare
-from verify.results.baseline import Baseline
-from verify.results.records import Results
+from verify.loading.catalogue import Entry, stated_by
+from verify.report import output, terminal
+from verify.results.records import DECIDED, Results
 
-_RESULTS = pytest.StashKey[dict[str, Results | str]]()  # by campaign: its results, or why it could not run
-_SELECTED = pytest.StashKey[list[str]]()  # the ids that the user chose, whether they fit the algorithm or not
-_OPTIONS = ("algorithm", "profile", "seed", "out")
+
+class _Ending(Record):
+    """What a campaign left for its items, in whichever process they run."""
+
+    page: str  # for the terminal
+    status: int
+    results: Results | None = None  # None where it could not run
+
+
+_ENDINGS = pytest.StashKey[dict[str, _Ending]]()  # by campaign
+_SELECTED = pytest.StashKey[list[Entry]]()  # what the user chose, whether it fits the algorithm or not
 _CATALOGUE = "lemmas"  # the campaign of all lemma files; each `verify.checks` has its own
 
 
 class _Collector(pytest.Collector):
+    lemmacheck_status = 2  # of the session, if this node fails
+
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         return str(excinfo.value) if isinstance(excinfo.value, InputError) else super().repr_failure(excinfo)
 
 
 class LemmaFile(_Collector, pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        for entry in in_file(os.path.relpath(self.path, self.config.invocation_params.dir)):
+        with guarded():
+            entries = stated_by(relative(self.path, self.config.invocation_params.dir))
+        for entry in entries:
             entry = replace(entry, named=not entry.listed)
-            yield LemmaItem.from_parent(self, name=entry.id, entry=entry, campaign=_CATALOGUE, options={})
+            yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
 class AgentChecks(_Collector):
     def __init__(self, *, checks: Checks, **others: Any):
         super().__init__(**others)
-        self.checks = checks
+        out = Path(self.config.getoption("verify_out"), self.path.stem, self.name)
+        self.lemmas = checks.lemmas
+        self.options = {**_given(self.config), "algorithm": checks.algorithm, "out": out, **checks.options}
+
+    def arguments(self) -> Arguments:
+        settings = {name: x for name, x in self.options.items() if name not in ("out", "jobs", "scheduler")}
+        return Arguments.of(self.lemmas, **settings)
 
     def collect(self) -> Iterator[pytest.Item]:
-        own = {"algorithm": self.checks.algorithm, **self.checks.options}
-        own.setdefault("out", Path(self.config.getoption("verify_out"), self.path.stem, self.name))
-        request = _request(self.config, own)
-        for entry in plan(select(self.checks.lemmas), request.settings, request.subject, request.mdp).entries:
-            yield LemmaItem.from_parent(self, name=entry.id, entry=entry, campaign=self.nodeid, options=own)
+        with guarded():
+            arguments = self.arguments()
+        for entry in arguments.fitting(arguments.entries):
+            yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
 class _Item(pytest.Item):
-    campaign: str
-    options: dict[str, Any]
+    lemmacheck_status = 2  # of the session, if this node fails
+
+    @property
+    def campaign(self) -> str:
+        return self.parent.nodeid if isinstance(self.parent, AgentChecks) else _CATALOGUE
+
+    def fail(self, message: str, status: int) -> NoReturn:
+        self.lemmacheck_status = status
+        pytest.fail(message)
+
+    def results(self) -> Results:
+        ending = _ending(self)
+        if ending.results is None:
+            self.fail(ending.page, ending.status)
+        if not ending.results.complete:
+            self.session.shouldfail = ending.results.notes[-1]
+            self.fail(terminal.failures(ending.results), ending.status)
+        return ending.results
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, pytest.fail.Exception):
@@ -71,60 +103,57 @@ class _Item(pytest.Item):
 
 
 class LemmaItem(_Item):
-    def __init__(self, *, entry: Entry, campaign: str, options: dict[str, Any], **others: Any):
+    def __init__(self, *, entry: Entry, **others: Any):
         super().__init__(**others)
-        self.lemma_entry, self.campaign, self.options = entry, campaign, options
+        self.lemma_entry = entry
         self.extra_keyword_matches.update(
             filter(None, [entry.lemma.part_of, "headline" * entry.lemma.headline])
         )
 
     def runtest(self) -> None:
-        results = _results(self)
+        results = self.results()
         lemma = results[self.lemma_entry.id]
-        for finding in results.gate.findings if results.gate else ():
-            if (finding.kind, finding.subject) == ("accepted", lemma.id):
+        findings = [x for x in results.gate.findings if x.subject == lemma.id] if results.gate else []
+        for finding in findings:
+            if finding.kind == "accepted":
                 pytest.xfail(f"accepted in the baseline: {finding.message}")
-        if lemma.failed or lemma.untested:
-            pytest.fail(terminal.explain(lemma))
-        if not results.complete:
-            pytest.fail(results.notes[-1])
-        if lemma.verdict in ("skipped", "vacuous", "inconclusive"):
+        excused = bool(findings) and not any(finding.fails for finding in findings)
+        if (lemma.failed or lemma.untested) and not excused:
+            self.fail(terminal.explain(lemma), 1 if lemma.failed else 3)
+        if lemma.verdict not in DECIDED:
             pytest.skip(f"{lemma.id} is {lemma.verdict}: {lemma.reason}")
 
 
-class GateItem(_Item):
-    """The gate on the selected lemmas or, where none is selected, on those that the baseline remembers."""
-
-    campaign, options = _CATALOGUE, {}
+class WholeItem(_Item):
+    """The campaign as a whole: its gate, or the reason why it cannot run."""
 
     def runtest(self) -> None:
-        results = _results(self)
-        assert results.gate is not None
-        if not results.gate.passed:
-            pytest.fail(terminal.diff(results))
+        results = self.results()
+        if not results.ok:
+            self.fail(
+                terminal.diff(results) if results.gate else terminal.failures(results), results.exit_status
+            )
 
 
 def arrange(session: pytest.Session, items: list[pytest.Item]) -> None:
-    """Add the gate, and leave out the lemmas that are not about the chosen algorithm."""
-    if session.config.getoption("verify_baseline") is not None:
-        items.append(GateItem.from_parent(session, name="gate", nodeid="lemmacheck::gate"))
+    """Add the gate, and leave out the lemmas that are not about the chosen algorithm.
+
+    Bad options fail a single item. To end the session here would crash each worker of xdist in turn.
+    """
+    config = session.config
     ours = [item for item in items if isinstance(item, LemmaItem) and item.campaign == _CATALOGUE]
-    session.config.stash[_SELECTED] = [item.lemma_entry.id for item in ours]
-    if not ours:
-        return
+    entries = config.stash[_SELECTED] = [item.lemma_entry for item in ours]
+    whole = "gate" if config.getoption("verify_baseline") is not None else None
     try:
-        request = _catalogue_request(session.config)
-        kept = {
-            x.id
-            for x in plan(
-                [item.lemma_entry for item in ours], request.settings, request.subject, request.mdp
-            ).entries
-        }
-    except InputError as error:
-        pytest.exit(f"Error: {error}", returncode=2)
-    if dropped := [item for item in ours if item.lemma_entry.id not in kept]:
-        session.config.hook.pytest_deselected(items=dropped)
+        with guarded():
+            kept = {entry.id for entry in _arguments(config).fitting(entries)} if entries else set()
+    except Exception:  # it comes again when the item runs
+        kept, whole = set(), whole or "options"
+    if dropped := {item for item in ours if item.lemma_entry.id not in kept}:
+        config.hook.pytest_deselected(items=list(dropped))
         items[:] = [item for item in items if item not in dropped]
+    if whole is not None:
+        items.append(WholeItem.from_parent(session, name=whole, nodeid=f"lemmacheck::{whole}"))
 
 
 def summarise(reporter: Any, folder: Path) -> None:
@@ -134,92 +163,71 @@ def summarise(reporter: Any, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _flags(config: pytest.Config) -> dict[str, Any]:
-    return {name: value for name in _OPTIONS if (value := config.getoption(f"verify_{name}")) is not None}
+def _given(config: pytest.Config) -> dict[str, Any]:
+    names = ("algorithm", "profile", "seed")
+    return {name: value for name in names if (value := config.getoption(f"verify_{name}")) is not None}
 
 
 def _gate(config: pytest.Config) -> Gate | None:
     if (name := config.getoption("verify_baseline")) is None:
         return None
-    return Gate(Path(name), Baseline.load(config.invocation_params.dir / name))
+    return replace(Gate.open(config.invocation_params.dir / name), path=Path(name))
 
 
-def _given(config: pytest.Config) -> dict[str, Any]:
-    return {name: value for name, value in _flags(config).items() if name != "out"}
+def _arguments(config: pytest.Config) -> Arguments:
+    gate = _gate(config)
+    return Arguments.of((), **_given(config)) if gate is None else gate.arguments(_given(config))
 
 
-def _catalogue_request(config: pytest.Config) -> Request:
-    """What no flag settles is taken from the baseline. An unreadable one fails the gate's item alone."""
-    gate = None
-    with suppress(InputError):
-        gate = _gate(config)
-    if gate is None:
-        return _request(config, {})
-    request = _request(config, gate.settings(_given(config)).model_dump(exclude={"select"}))
-    return replace(request, subject=gate.paced(request.subject, request.settings))
-
-
-def _request(config: pytest.Config, own: dict[str, Any]) -> Request:
-    options = _flags(config) | own
-    return Request.of(
-        (), **options | {"out": options["out"] and config.invocation_params.dir / options["out"]}
-    )
-
-
-def _results(item: _Item) -> Results:
-    """The results of the item's campaign. Under xdist, the first worker to need them runs it for all."""
-    known = item.config.stash.setdefault(_RESULTS, {})
+def _ending(item: _Item) -> _Ending:
+    """Under xdist, the first worker to need a campaign runs it for all."""
+    known = item.config.stash.setdefault(_ENDINGS, {})
     if item.campaign not in known:
         folder = shared_folder(item.config)
         folder.mkdir(mode=0o700, exist_ok=True)
         stored = folder / f"{hashlib.sha256(item.campaign.encode()).hexdigest()[:16]}.json"
         with FileLock(stored.with_suffix(".lock")):
-            if not stored.with_suffix(".txt").exists():
-                _run(item, stored)
-        page = stored.with_suffix(".txt").read_text(encoding="utf-8")
-        known[item.campaign] = Results.load(stored) if stored.exists() else page
-    if isinstance(found := known[item.campaign], str):
-        pytest.fail(found)
-    return found
+            if not stored.exists():
+                ending = _run(item)
+                write_text(stored, ending.model_dump_json())
+                write_text(stored.with_suffix(".txt"), ending.page)
+        known[item.campaign] = _Ending.model_validate_json(stored.read_bytes())
+    return known[item.campaign]
 
 
-def _campaign(item: _Item, request: Request, watch: Callable[[Status], None] | None) -> Results:
-    members = [x for x in item.session.items if isinstance(x, LemmaItem) and x.campaign == item.campaign]
-    results = request.about([member.lemma_entry for member in members]).run(watch) if members else None
-    if item.campaign != _CATALOGUE or (name := item.config.getoption("verify_baseline")) is None:
-        assert results is not None
-        return results
+def _run(item: _Item) -> _Ending:
+    capture = item.config.pluginmanager.getplugin("capturemanager")
     try:
-        gate, given = _gate(item.config), _given(item.config)
-        assert gate is not None
-        if results is None:
-            results = gate.check(given, Workers(watch=watch), request.out)
-        else:
-            results.gate = gate.judge(results, item.config.stash[_SELECTED], "algorithm" in given)
-    except InputError as error:
-        results = Results() if results is None else results
-        results.gate = compare.verdict(name, [compare.error(str(error))])
-    assert results.gate is not None
-    if request.out is not None:
-        gate_files.write(results.gate, results.lemmas, request.out)
-    return results
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            results, report = _check(item)
+    except (Exception, KeyboardInterrupt) as error:
+        page, status = failure(error)
+        if isinstance(error, KeyboardInterrupt):
+            item.session.shouldfail = page
+        return _Ending(page=page, status=status)
+    page = terminal.summary(results)
+    if results.gate is not None:
+        page += f"\n\n{terminal.diff(results)}"
+    if report is not None:
+        page += f"\nReport: {report}"
+    return _Ending(page=page, status=results.exit_status, results=results)
 
 
-def _run(item: _Item, stored: Path) -> None:
-    config, capture = item.config, item.config.pluginmanager.getplugin("capturemanager")
-    try:
-        request = (
-            _catalogue_request(config) if item.campaign == _CATALOGUE else _request(config, item.options)
-        )
-        with capture.global_and_fixture_disabled() if capture else nullcontext(), progress() as watch:
-            results = _campaign(item, request, watch)
-        page = terminal.summary(results) + (f"\n\n{terminal.diff(results)}" if results.gate else "")
-        page += "".join(f"\nReport: {path}" for path in request.store(results))
-        write_text(stored, results.model_dump_json())
-    except InputError as error:
-        results, page = None, f"Error: {error}"
-        if item.campaign == _CATALOGUE and (name := config.getoption("verify_baseline")) is not None:
-            gate_files.write_error(name, error, config.invocation_params.dir / config.getoption("verify_out"))
-    write_text(stored.with_suffix(".txt"), page)
-    if results is not None and not results.complete:
-        pytest.exit(results.notes[-1], returncode=pytest.ExitCode.INTERRUPTED)
+def _check(item: _Item) -> tuple[Results, Path | None]:
+    """Run the item's campaign and store it. It returns the report's path too."""
+    config, checks = item.config, item.parent if isinstance(item.parent, AgentChecks) else None
+    options = checks.options if checks else {"out": config.getoption("verify_out")}
+    out = config.invocation_params.dir / options["out"] if options["out"] else None
+    baseline = None if checks else config.getoption("verify_baseline")
+    with output.storing(out, baseline=baseline):
+        with progress() as watch:
+            workers = checked_workers(options.get("jobs"), options.get("scheduler"), watch)
+            if checks:
+                members = [x for x in item.session.items if isinstance(x, LemmaItem) and x.parent is checks]
+                results = checks.arguments().about([x.lemma_entry for x in members]).run(workers, out)
+            elif gate := _gate(config):
+                results = gate.check(_given(config), workers, out, config.stash[_SELECTED])
+            else:
+                arguments = _arguments(config)
+                results = arguments.about(arguments.fitting(config.stash[_SELECTED])).run(workers, out)
+        return results, None if out is None else output.write(results, out)

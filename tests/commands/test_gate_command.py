@@ -104,7 +104,7 @@ def test_a_baseline_of_all_built_ins_serves_one_family(gate):
 
 def test_other_runs_are_not_compared(updated):
     status, failing, output = updated("--episodes", 700)
-    assert (status, failing) == (1, {("error", "gate")})
+    assert (status, failing) == (3, {("error", "gate")})
     assert "episodes is 700, and was 600" in output
 
 
@@ -121,7 +121,7 @@ def test_stored_results_are_judged(updated, verify_command):
     partial = json.loads(Path("all/results.json").read_text()) | {"complete": False}
     Path("partial.json").write_text(json.dumps(partial))
     before = BASELINE.read_bytes()
-    assert updated("--results", "partial.json")[0] == updated("--results", "partial.json", "--update")[0] == 1
+    assert updated("--results", "partial.json")[0] == updated("--results", "partial.json", "--update")[0] == 3
     assert BASELINE.read_bytes() == before
 
 
@@ -169,10 +169,12 @@ def test_the_gate_is_an_item_of_pytest(updated, pytester, tmp_path, monkeypatch)
 
     run("-n", "2").assert_outcomes(passed=3)
     blind = run("--verify-algorithm", "agent.py:Blind")
-    blind.assert_outcomes(failed=1, skipped=2)
+    blind.assert_outcomes(failed=3)  # every selected lemma is skipped, and so nothing was checked
+    assert blind.ret == 1
     blind.stdout.fnmatch_lines(["LOST*bonus-formula*"])
     updated("--algorithm", "ucbvi:bonus_scale=0.9", "--update", "--accept", "bonus-formula", "tuned")
     run().assert_outcomes(passed=2, xfailed=1)
     missing = run("--verify-profile", "quick", "-k", "no-such-lemma", baseline="missing.json")
     missing.assert_outcomes(failed=1)
+    assert missing.ret == 2
     missing.stdout.fnmatch_lines(["*missing.json: there is no baseline*"])

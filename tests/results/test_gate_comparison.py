@@ -153,7 +153,7 @@ def test_the_fewest_runs_do_suffice():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: data.update(format=2), "Upgrade"),
+        (lambda data: data.update(format=3), "Upgrade"),
         (lambda data: data.update(accepted={"optimism": " "}), "accepted.optimism"),
         (lambda data: data["campaigns"][0]["regret"].pop(), "each series needs 20 values"),
         (lambda data: data.pop("verdicts"), "verdicts"),
@@ -180,3 +180,50 @@ def test_users_text_stays_text():
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
     assert suite.find("testcase[@name='<b>']/skipped").get("message").startswith("accepted: a | b <img")
     assert suite.find("testcase[@name='optimism']/failure").get("type") == "slack"
+
+
+def upgraded(before, after, format=1):
+    """The kinds of the findings and the exit status, against a baseline of this format."""
+    after.gate = compare(Baseline.of(before).model_copy(update={"format": format}), after, "baseline.json")
+    return [finding.kind for finding in after.gate.findings], after.exit_status
+
+
+NOT_LIVE = {"slack": np.nan * ONES, "verdict": "vacuous"}
+
+
+@pytest.mark.parametrize(
+    ("id", "now", "first", "status"),
+    [
+        ("optimism", {"verdict": "inconclusive", "required": True}, "note", 0),
+        ("l1-concentration", {**NOT_LIVE, "topic": "tabular"}, "note", 0),
+        ("my-regret", {**NOT_LIVE, "default_trivial": True}, "note", 0),
+        ("my-regret", NOT_LIVE, "lost", 1),
+        ("optimism", {**NOT_LIVE, "topic": "tabular"}, "lost", 1),
+        ("l1-concentration", {"verdict": "skipped", "topic": "tabular"}, "lost", 1),
+        ("l1-concentration", {"verdict": "violated", "topic": "tabular"}, "violation", 1),
+    ],
+)
+def test_only_a_change_through_the_rules_is_a_note_and_only_against_format_1(id, now, first, status):
+    after = results(lemma(id, **now))
+    assert upgraded(results(lemma(id)), after) == ([first], status)
+    assert status == 1 or "verify gate --update" in after.gate.findings[0].message
+    assert upgraded(results(lemma(id)), after, format=2)[1] == 1
+
+
+def test_a_regression_fails_beside_a_note():
+    after = results(lemma(verdict="inconclusive"), regret=20 * ONES)
+    assert upgraded(results(), after) == (["regret", "note"], 1)
+
+
+def test_slack_is_not_compared_where_the_live_rule_changed():
+    after = results(lemma(slack=2 * ONES, default_trivial=True))
+    assert upgraded(results(), after) == ([], 0)
+    assert upgraded(results(), after, format=2) == (["slack"], 1)
+
+
+@pytest.mark.parametrize(("regret", "found"), [(10, (["note"], 0)), (20, (["regret", "note"], 1))])
+def test_format_1_is_compared_on_the_runs_that_it_has(regret, found):
+    after = results(regret=regret * ONES)
+    after.regrets.insert(0, after.regrets[0].model_copy(update={"label": "added", "totals": [1.0] * 5}))
+    assert upgraded(results(), after) == found
+    assert upgraded(results(), after, format=2) == (["error"], 3)

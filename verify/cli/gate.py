@@ -1,14 +1,16 @@
 """`verify gate`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from verify.base.errors import InputError
 from verify.cli import options
+
+if TYPE_CHECKING:
+    from verify.campaign.workers import Workers
+    from verify.results.records import Results
 
 _FILE = click.Path(path_type=Path)
 
@@ -49,27 +51,28 @@ def command(
     It fails on a new violation, on a lemma that is no longer live, and on worse slack or regret. Whatever is
     not given is taken from the baseline.
     """
-    from verify.commands.gate import Gate
-    from verify.report import gate_files, terminal
-    from verify.results.baseline import Baseline
-    from verify.results.records import Results
+    from verify.report import terminal
 
     given = options.given(settings)
-    with _recording_errors(baseline, out), options.working(out, jobs, scheduler) as workers:
+
+    def work(workers: "Workers") -> "Results":
+        from verify.commands.gate import Gate
+        from verify.results.records import Results
+
         _check_usage(given, update, accept, stored)
-        gate = Gate(baseline, None if update and not baseline.exists() else Baseline.load(baseline))
+        gate = Gate.open(baseline, may_be_new=update)
         if update:
             _check_destination(baseline, out)
-            results = Results.load(stored) if stored else gate.run(given, workers, out, pace=False)
+            results = Results.load(stored) if stored else gate.arguments(given, pace=False).run(workers, out)
             results.gate = gate.update(results, accept, None if stored else workers)
         elif stored:
             results = Results.load(stored)
             results.gate = gate.judge(results)
         else:
             results = gate.check(given, workers, out)
-    assert results.gate is not None
-    gate_files.write(results.gate, results.lemmas, out)
-    options.finish(results, out, terminal.gate(results))
+        return results
+
+    options.conduct(work, terminal.gate, out, jobs, scheduler, str(baseline))
 
 
 def _check_usage(
@@ -94,14 +97,3 @@ def _check_destination(baseline: Path, out: Path) -> None:
         (out / x).resolve() for x in ("results.json", "index.html", "gate.xml", "gate.md")
     ]:
         raise InputError(f"{baseline}: each run overwrites this file. Give the baseline another name.")
-
-
-@contextmanager
-def _recording_errors(baseline: Path, out: Path) -> Iterator[None]:
-    from verify.report import gate_files
-
-    try:
-        yield
-    except InputError as error:
-        gate_files.write_error(str(baseline), error, out)
-        raise

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from verify.base.ending import tell
+
 
 @click.command()
 @click.argument("witness", type=click.Path(path_type=Path))
@@ -12,18 +14,26 @@ import click
 def command(witness: Path, file: str | None) -> None:
     """Check a stored counterexample again.
 
-    It runs the lemma's file that the witness names. The status is 1 if the lemma still fails there, else 0.
+    It runs the lemma's file that the witness names. The status is 1 if the lemma still fails there, 0 if it
+    passes, and 3 if the witness could not be checked.
     """
+    from verify.campaign.progress import progress
     from verify.commands.replay import replay
-    from verify.report import terminal
+    from verify.report import output, terminal
 
-    result, changed = replay(witness, file)
-    if changed:
-        click.echo("The lemma has changed since the witness was stored. It is checked as it stands now.")
-    if result.verdict == "violated":
-        click.echo(terminal.explain(result))
-        sys.exit(1)
-    seen = result.tightest
-    sides = f"left side {seen.lhs:.10g}, right side {seen.rhs:.10g}" if seen else ""
-    why = result.reason or sides
-    click.echo(f"{result.id} is not violated by this witness{': ' * bool(why)}{why}.")
+    with output.storing(None), progress(task="replaying"):
+        found = replay(witness, file)
+    lemma = found.lemma
+    if found.exit_status == 1:
+        text = terminal.explain(lemma)
+    elif found.exit_status == 3:
+        text = f"This witness does not test {lemma.id}: {lemma.reason}."
+    elif seen := lemma.tightest:
+        sides = f"left side {seen.lhs:.10g}, right side {seen.rhs:.10g}"
+        text = f"{lemma.id} is not violated by this witness: {sides}."
+    else:
+        text = f"{lemma.id} is not violated by this witness."
+    if found.changed:
+        text = f"The lemma has changed since the witness was stored. It is checked as it stands now.\n{text}"
+    tell(text, sys.stdout)
+    sys.exit(found.exit_status)

@@ -1,15 +1,16 @@
 """Makes the runs that the gate compares. The command line and pytest both come through here."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from verify.base.errors import InputError, nearest
 from verify.campaign.cases import plan
 from verify.campaign.workers import Workers
+from verify.commands.arguments import Arguments
 from verify.commands.run import run, validate
 from verify.loading.catalogue import Entry, arranged, select
 from verify.loading.subject import Subject
@@ -25,14 +26,22 @@ class Gate:
     path: Path
     baseline: Baseline | None  # None until the first update
 
-    def settings(self, given: Mapping[str, Any]) -> Settings:
+    @classmethod
+    def open(cls, path: Path, *, may_be_new: bool = False) -> Self:
+        return cls(path, None if may_be_new and not path.exists() else Baseline.load(path))
+
+    @property
+    def _of_all_built_ins(self) -> bool:
+        return self.baseline is not None and self.baseline.settings.algorithm is None
+
+    def _settings(self, given: Mapping[str, Any]) -> Settings:
         """The baseline's, but for those that were given."""
         remembered = self.baseline.settings.model_dump() if self.baseline else {}
         chosen = Settings(**{**remembered, **given})
         first_time_on_mdp = chosen.mdp and not remembered.get("mdp") and chosen.runs is None
         return _portable(chosen.model_copy(update={"runs": _RUNS_ON_ONE_MDP} if first_time_on_mdp else {}))
 
-    def paced(self, subject: Subject | None, settings: Settings) -> Subject | None:
+    def _paced(self, subject: Subject | None, settings: Settings) -> Subject | None:
         """A compiled agent gets the runs of a plain one where those are what the baseline has."""
         if subject is None or self.baseline is None or not subject.fast:
             return subject
@@ -42,19 +51,16 @@ class Gate:
                 return candidate
         return subject
 
-    def run(
-        self, given: Mapping[str, Any], workers: Workers, out: Path | None, *, pace: bool = True
-    ) -> Results:
-        settings = self.settings(given)
+    def arguments(self, given: Mapping[str, Any], *, pace: bool = True) -> Arguments:
+        """What to run: whatever is not given is taken from the baseline."""
+        settings = self._settings(given)
         validate(settings)
         subject = None if settings.algorithm is None else Subject.of(settings.algorithm)
-        return run(
-            settings,
-            entries=select(settings.select) if "select" in given else _surviving(settings.select),
-            subject=self.paced(subject, settings) if pace else subject,
-            workers=workers,
-            out=out,
-        )
+        entries = select(settings.select) if "select" in given else _surviving(settings.select)
+        if "algorithm" in given and "select" not in given and self._of_all_built_ins:
+            of_others = plan(entries, settings, subject, settings.mdp).skipped
+            entries = [entry for entry in entries if entry.id not in of_others]
+        return Arguments(settings, entries, self._paced(subject, settings) if pace else subject)
 
     def judge(
         self, results: Results, selected: Collection[str] | None = None, one_family: bool = False
@@ -63,7 +69,7 @@ class Gate:
         all the built-ins for `one_family`.
         """
         assert self.baseline is not None
-        if one_family and self.baseline.settings.algorithm is None:
+        if one_family and self._of_all_built_ins:
             selected = [lemma.id for lemma in results.lemmas]
         left_out = set[str]()
         if selected is not None:
@@ -71,11 +77,21 @@ class Gate:
         portable = results.model_copy(update={"settings": _portable(results.settings)})
         return compare.compare(self.baseline, portable, str(self.path), left_out)
 
-    def check(self, given: Mapping[str, Any], workers: Workers, out: Path | None) -> Results:
-        """Run and judge."""
-        results = self.run(given, workers, out)
-        selected = [entry.id for entry in select(given["select"])] if "select" in given else None
-        results.gate = self.judge(results, selected, "algorithm" in given)
+    def check(
+        self,
+        given: Mapping[str, Any],
+        workers: Workers,
+        out: Path | None,
+        entries: Sequence[Entry] = (),
+    ) -> Results:
+        """Run and judge. `entries` stand in for a selection by name, and may hold lemmas of any algorithm."""
+        arguments = self.arguments(given)
+        if entries:
+            arguments = arguments.about(arguments.fitting(entries))
+        elif "select" in given:
+            entries = arguments.entries
+        results = arguments.run(workers, out)
+        results.gate = self.judge(results, [entry.id for entry in entries] or None, "algorithm" in given)
         return results
 
     def update(
@@ -97,30 +113,35 @@ class Gate:
         new.settings, new.accepted = _portable(new.settings), accepted
         new.spare = _spare(results, workers) if workers else []
         findings += [*self._blessed(results), *compare.unknown(accepted, new.verdicts)]
-        findings += compare.caveats(new.campaigns)
+        findings += [*compare.untested(results), *compare.caveats(new.campaigns)]
         new.save(self.path)
         return compare.verdict(str(self.path), findings).model_copy(update={"updated": True})
 
     def _blessed(self, results: Results) -> list[Finding]:
         """What would have failed the old baseline, and is now the norm."""
         changes = self.judge(results).findings if self.baseline else []
-        worse = [x for x in changes if x.kind in ("lost", "slack", "regret")]
-        return [finding.model_copy(update={"fails": False}) for finding in worse]
+        return [finding.model_copy(update={"fails": False}) for finding in changes if finding.worse]
 
 
 def _portable(settings: Settings) -> Settings:
     """With files named from the current folder, where they lie inside it."""
-    here = f"{Path.cwd().as_posix()}/"
-    paths = {name: x.removeprefix(here) for name in ("algorithm", "mdp") if (x := getattr(settings, name))}
-    return settings.model_copy(update={**paths, "select": [x.removeprefix(here) for x in settings.select]})
+
+    def local(name: str) -> str:
+        return name.removeprefix(f"{Path.cwd().as_posix()}/").removeprefix(f"{Path.cwd()}{os.sep}")
+
+    paths = {name: local(x) for name in ("algorithm", "mdp") if (x := getattr(settings, name))}
+    return settings.model_copy(update={**paths, "select": [local(x) for x in settings.select]})
 
 
 def _surviving(patterns: Sequence[str]) -> list[Entry]:
     """A remembered id that matches nothing any more is for the gate to report as gone."""
     entries: list[Entry] = []
     for pattern in patterns:
-        with suppress(*[InputError] * (not pattern.endswith(".py"))):
+        try:
             entries += select([pattern])
+        except InputError:
+            if pattern.endswith(".py") or Path(pattern).exists():
+                raise
     return arranged(entries) if entries else select(patterns)
 
 

@@ -1,10 +1,10 @@
 """Checks a stored witness again, against its lemma as that is stated now."""
 
-import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verify.base.errors import InputError, nearest
+from verify.base.shell import relative
 from verify.campaign.describe import describe
 from verify.campaign.probability import Trial
 from verify.campaign.summary import summarise
@@ -13,14 +13,31 @@ from verify.campaign.workers import Workers
 from verify.claims.probe import Noise
 from verify.commands.run import run
 from verify.loading.catalogue import Entry, catalogue, in_file
-from verify.results.records import LemmaResult, Settings
+from verify.results.records import DECIDED, LemmaResult, Settings
 from verify.search import domains, points
 from verify.search.attack import Examiner
 from verify.search.request import Request, without
 
 
-def replay(path: Path, file: str | None = None) -> tuple[LemmaResult, bool]:
-    """What the witness shows, and whether the lemma has changed. `file` states it, if it has moved."""
+@dataclass(frozen=True)
+class Replay:
+    lemma: LemmaResult
+    changed: bool  # whether the lemma is stated otherwise than when the witness was stored
+
+    @property
+    def exit_status(self) -> int:
+        """1 if the witness still refutes the lemma, 0 if it was checked and passes, and otherwise 3."""
+        lemma = self.lemma
+        if lemma.verdict == "violated":
+            return 1
+        if lemma.verdict == "inconclusive" and lemma.probability is None:
+            return 3
+        # One witness need not be live, nor settle a probability. It has only to be checked, and to pass.
+        return 0 if lemma.verdict in DECIDED or (lemma.checks and not lemma.violations) else 3
+
+
+def replay(path: Path, file: str | None = None) -> Replay:
+    """What the witness shows. `file` states the lemma, if it has moved."""
     witness = Witness.load(path)
     if (witness.run is None) == (witness.inputs is None):
         raise InputError(f"{path}: a witness has either `inputs` or `run`. Write the file again.")
@@ -28,12 +45,12 @@ def replay(path: Path, file: str | None = None) -> tuple[LemmaResult, bool]:
     entry = replace(entry, lemma=without(entry.lemma, witness.dropped))
     result = _on_inputs(witness, entry, path) if witness.run is None else _on_run(witness, entry)
     stated = describe(entry.lemma)
-    return result, [*stated.text, *stated.conditions] != witness.statement
+    return Replay(result, [*stated.text, *stated.conditions] != witness.statement)
 
 
 def _entry(witness: Witness, path: Path, file: str | None) -> Entry:
     if file is None and witness.file is not None:
-        file = os.path.relpath(path.resolve().parent / witness.file)
+        file = relative(path.resolve().parent / witness.file)
         if not file.endswith(".py") or not Path(file).is_file():
             raise InputError(
                 f"{path}: its lemma was stated in {file}, which is not there. Pass --lemma FILE.py."
@@ -54,7 +71,10 @@ def _entry(witness: Witness, path: Path, file: str | None) -> Entry:
 def _on_run(witness: Witness, entry: Entry) -> LemmaResult:
     assert witness.run is not None
     settings = Settings(runs=1, **witness.run.model_dump())
-    result = run(settings, entries=[entry], workers=Workers(1), explore=False).lemmas[0]
+    results = run(settings, entries=[entry], workers=Workers(1), explore=False)
+    result = results.lemmas[0]
+    if not results.complete and result.verdict != "violated":
+        raise KeyboardInterrupt
     if result.violation:
         result.violation.certificate = float_only(result.violation.worst)
     return result

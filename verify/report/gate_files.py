@@ -2,33 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from xml.etree import ElementTree
 
-from verify.base.errors import InputError
-from verify.base.storage import write_text
-from verify.results import compare
-from verify.results.records import Finding, GateResult, LemmaResult
+from verify.results.records import DECIDED, Finding, GateResult, LemmaResult
 
 _SHOWN = 5  # lines of one kind, and names in one line
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def write(gate: GateResult, lemmas: Sequence[LemmaResult], out: Path) -> None:
-    write_text(out / "gate.xml", junit(gate, lemmas))
-    write_text(out / "gate.md", markdown(gate))
-
-
-def write_error(baseline: str, error: InputError, out: Path) -> None:
-    """So that CI shows why the gate could not run, and never the files of an earlier pass."""
-    with suppress(InputError):
-        write(compare.verdict(baseline, [compare.error(str(error))]), [], out)
-
-
 def headline(gate: GateResult) -> str:
-    if gate.updated:
+    if gate.updated and gate.passed:
         return f"Baseline written: {gate.baseline}. Commit it."
+    if gate.updated:
+        return f"Baseline written: {gate.baseline}. No gate will pass while a lemma goes untested."
     failing = sum(finding.fails for finding in gate.findings)
     outcome = "passed" if gate.passed else f"FAILED on {failing} finding{'s' * (failing > 1)}"
     counted = f" Compared {gate.compared} verdicts and series with {gate.baseline}" * bool(gate.compared)
@@ -76,8 +62,8 @@ def junit(gate: GateResult, lemmas: Sequence[LemmaResult]) -> str:
     """A test case for each lemma, and for each other subject of a finding."""
     cases: dict[str, list[Finding]] = {"gate": []} | {lemma.id: [] for lemma in lemmas}
     for finding in gate.findings:
-        regret = finding.message.startswith("regret ") and finding.kind in ("regret", "improved")
-        cases.setdefault(f"regret of {finding.subject}" if regret else finding.subject, []).append(finding)
+        name = f"regret of {finding.subject}" if finding.series == "regret" else finding.subject
+        cases.setdefault(name, []).append(finding)
     by_id = {lemma.id: lemma for lemma in lemmas}
     suite = ElementTree.Element("testsuite", name="lemmacheck gate", tests=str(len(cases)))
     suite.extend(_case(name, findings, by_id.get(name)) for name, findings in cases.items())
@@ -97,7 +83,7 @@ def _case(name: str, findings: Sequence[Finding], lemma: LemmaResult | None) -> 
         tag = "error" if failing.kind == "error" else "failure"
         command = f"\nreproduce: {lemma.command}" if lemma and lemma.command else ""
         ElementTree.SubElement(case, tag, type=failing.kind, message=failing.message).text = text + command
-    elif lemma and (lemma.failed or lemma.verdict in ("skipped", "vacuous", "inconclusive")):
+    elif lemma and (lemma.failed or lemma.verdict not in DECIDED):
         ElementTree.SubElement(case, "skipped", message=text or f"{lemma.verdict}: {lemma.reason}")
     elif text:
         ElementTree.SubElement(case, "system-out").text = text

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from verify.report import gate_files
-from verify.results.records import Bug, Catch, Group, LemmaResult, Power, Results, Sighting
+from verify.results.records import DECIDED, Bug, Catch, Group, LemmaResult, Power, Results, Sighting
 
 _PLACES = 12  # groups of runs that the failure of a probability claim lists
 
@@ -26,8 +26,7 @@ def gate(results: Results) -> str:
     """What broke first, then the gate's diff and its verdict."""
     assert results.gate is not None
     accepted = {finding.subject for finding in results.gate.findings if finding.kind == "accepted"}
-    untested = [explain(lemma) for lemma in results.lemmas if lemma.untested and results.gate.passed]
-    parts = [diagnosis(results, accepted), *untested, diff(results)]
+    parts = [diagnosis(results, accepted), diff(results)]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -97,7 +96,9 @@ def _no_guarantee_failed(results: Results) -> str:
 
 
 def failures(results: Results) -> str:
-    return "\n\n".join(explain(lemma) for lemma in results.lemmas if lemma.failed or lemma.untested)
+    """Why the status is not 0."""
+    parts = [explain(lemma) for lemma in results.lemmas if lemma.failed or lemma.untested]
+    return "\n\n".join(parts if results.complete else [*parts, *results.notes])
 
 
 def explain(lemma: LemmaResult, held: str = "is held") -> str:
@@ -196,14 +197,10 @@ def _footnotes(results: Results) -> str:
         lines.append(f"Errata confirmed by a counterexample: {len(confirmed)}. `verify list` names them.")
     reasons: dict[tuple[str, str], list[str]] = {}
     for lemma in results.lemmas:
-        if lemma.verdict in ("skipped", "vacuous", "inconclusive"):
+        if lemma.verdict not in DECIDED:
             reasons.setdefault((lemma.verdict, lemma.reason), []).append(lemma.id)
         elif lemma.verdict == "held" and lemma.probability and lemma.failed_runs:
-            bound, allowed = lemma.probability.upper_bound, lemma.probability.claimed
-            lines.append(
-                f"{lemma.id} failed in {lemma.failed_runs} of {lemma.runs} runs (rate below {bound:.2g} "
-                f"with 95% confidence), which does not refute a failure probability of {allowed:.2g}."
-            )
+            lines.append(f"{lemma.id}: {lemma.probability.note}.")
     lines += [
         f"{verdict.capitalize()}: {', '.join(ids)} ({reason})." for (verdict, reason), ids in reasons.items()
     ]

@@ -10,10 +10,9 @@ from pydantic import Field, FiniteFloat, StringConstraints, model_validator
 
 from verify.base.errors import InputError
 from verify.base.storage import Record, read_record, write_text
-from verify.results.records import Group, LemmaResult, Regret, Results, Settings, Verdict
+from verify.results.records import DECIDED, Group, LemmaResult, Regret, Results, Settings, Verdict
 
-FORMAT = 1
-LIVE = ("held", "proved", "violated")
+FORMAT = 2
 
 Series: TypeAlias = list[FiniteFloat | None]  # a value for each run; None where nothing was live
 
@@ -41,6 +40,16 @@ class FamilyRuns(Record):
     def covers(self, other: "FamilyRuns") -> bool:
         """Whether it has a partner for each run of `other`."""
         return other.batches.items() <= self.batches.items()
+
+    def shared_with(self, other: "FamilyRuns") -> "FamilyRuns":
+        """Only those of its batches that `other` has too."""
+        batches = {name: runs for name, runs in self.batches.items() if other.batches.get(name) == runs}
+
+        def cut(series: Series) -> Series:
+            return [x for name, values in self.by_batch(series).items() if name in batches for x in values]
+
+        slack = {id: cut(series) for id, series in self.slack.items()}
+        return self.model_copy(update={"batches": batches, "regret": cut(self.regret), "slack": slack})
 
 
 class Baseline(Record):
@@ -84,7 +93,9 @@ def campaigns(results: Results) -> list[FamilyRuns]:
 def _campaign(family: str, batches: dict[str, list[Regret]], lemmas: Sequence[LemmaResult]) -> FamilyRuns:
     parts = [part for members in batches.values() for part in members]
     groups = {x.id: [_group(x, part) for part in parts] for x in lemmas if not x.erratum}
-    live = [x for x in lemmas if x.verdict in LIVE and any(g and g.live_checks for g in groups.get(x.id, ()))]
+    live = [
+        x for x in lemmas if x.verdict in DECIDED and any(g and g.live_checks for g in groups.get(x.id, ()))
+    ]
     return FamilyRuns(
         family=family,
         batches={name: sum(len(part.totals) for part in members) for name, members in batches.items()},

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from verify.results import drift
-from verify.results.baseline import LIVE, Baseline, FamilyRuns, campaigns
-from verify.results.records import Finding, GateResult, LemmaResult, Results
+from verify.results import drift, upgrade
+from verify.results.baseline import Baseline, FamilyRuns, campaigns
+from verify.results.records import DECIDED, Finding, GateResult, LemmaResult, Results
 
 _FIX_THE_RUNS = ("mdp", "episodes", "runs", "delta", "profile")
 _AGAIN = "If that is intended, write the baseline again with --update."
@@ -12,18 +12,31 @@ _AGAIN = "If that is intended, write the baseline again with --update."
 
 def compare(baseline: Baseline, results: Results, name: str, left_out: Collection[str] = ()) -> GateResult:
     """`left_out` are lemmas that were deselected on purpose. Any other that is missing counts as gone."""
-    pairs = [(_partner(baseline, new), new) for new in campaigns(results)]
-    findings = [*violations(results, baseline.accepted), *_obstacles(baseline, results, pairs)]
+    pairs = [_pair(baseline, results, new) for new in campaigns(results)]
+    noted = upgrade.changed_verdicts(baseline, results)
+    findings = [x for x in violations(results, baseline.accepted) if x.subject not in noted]
+    findings += _obstacles(baseline, results, pairs)
     if any(finding.kind == "error" for finding in findings):
         return verdict(name, findings)
     paired = [(old, new) for old, new in pairs if old is not None]
     owed = [id for id in _owed(baseline, results, [old for old, _ in paired]) if id not in left_out]
-    measures = list(drift.measures(paired, results))
-    findings += [*_losses(baseline, results, owed), *drift.drifts(measures), *_news(baseline, results)]
-    findings += caveats([new for _, new in paired])
+    losses = list(_losses(baseline, results, [id for id in owed if id not in noted]))
+    findings += [
+        *losses,
+        *noted.values(),
+        *untested(results, {*noted, *(x.subject for x in losses if x.fails)}),
+    ]
+    incomparable = []
+    if upgrade.spans_upgrade(baseline, results):
+        incomparable = [lemma.id for lemma in results.lemmas if upgrade.live_rule_changed(lemma)]
+    compared = list(drift.comparisons(paired, results, incomparable))
+    findings += [*drift.drifts(compared), *_news(baseline, results), *caveats([new for _, new in paired])]
+    for whole, (_, part) in zip(campaigns(results), paired, strict=True):
+        if unpaired := len(whole.regret) - len(part.regret):
+            findings.append(upgrade.new_runs(whole.family, unpaired))
     if not owed:
         findings.append(error(f"nothing was compared: no selected lemma is live in the baseline. {_AGAIN}"))
-    return verdict(name, findings, len(owed) + len(measures) if owed else 0)
+    return verdict(name, findings, len(owed) + len(compared) if owed else 0)
 
 
 def verdict(name: str, findings: Sequence[Finding], compared: int = 0) -> GateResult:
@@ -47,10 +60,18 @@ def violations(results: Results, accepted: Mapping[str, str]) -> Iterator[Findin
             yield Finding(kind="accepted", subject=lemma.id, message=accepted[lemma.id], fails=False)
         elif lemma.failed:
             yield Finding(kind="violation", subject=lemma.id, message=_how(lemma), fails=True)
-        elif lemma.id in accepted and lemma.verdict in LIVE and results.complete:
+        elif lemma.id in accepted and lemma.verdict in DECIDED and results.complete:
             yield _stale(lemma.id, "is no longer violated", accepted)
     if not results.complete:
         yield error("the results are partial, so they pass no gate. Run it again to the end.")
+
+
+def untested(results: Results, told: Collection[str] = ()) -> Iterator[Finding]:
+    """The lemmas that had to be tested and were not, but for those that another finding has `told` of."""
+    for lemma in results.lemmas:
+        if lemma.untested and not lemma.failed and lemma.id not in told:
+            message = f"it had to be tested, and is {lemma.verdict}: {lemma.reason}"
+            yield Finding(kind="untested", subject=lemma.id, message=message, fails=True)
 
 
 def _stale(id: str, why: str, accepted: Mapping[str, str]) -> Finding:
@@ -66,12 +87,21 @@ def _how(lemma: LemmaResult) -> str:
     return f"{lemma.title or first.link} ({lemma.role}; first fails on {place})"
 
 
-def _partner(baseline: Baseline, new: FamilyRuns) -> FamilyRuns | None:
-    """Families differ in their instances, but for `optimistic`, which runs on those of UCBVI."""
+def _pair(baseline: Baseline, results: Results, new: FamilyRuns) -> tuple[FamilyRuns | None, FamilyRuns]:
+    """The baseline's partner for these runs, and those of them that it has.
+
+    Families differ in their instances, but for `optimistic`, which runs on those of UCBVI.
+    """
     kin = {"ucbvi", "optimistic"} if new.family in ("ucbvi", "optimistic") else {new.family}
-    return next(
-        (x for x in (*baseline.campaigns, *baseline.spare) if x.family in kin and x.covers(new)), None
-    )
+    candidates = [x for x in (*baseline.campaigns, *baseline.spare) if x.family in kin]
+    for old in candidates:
+        if old.covers(new):
+            return old, new
+    if candidates and upgrade.spans_upgrade(baseline, results):  # the default instances have since grown
+        old = max(candidates, key=lambda x: len(new.shared_with(x).batches))
+        if 2 * len((shared := new.shared_with(old)).batches) > len(old.batches):
+            return old, shared
+    return None, new
 
 
 def _obstacles(
@@ -107,7 +137,7 @@ def _owed(baseline: Baseline, results: Results, partners: Sequence[FamilyRuns]) 
     def elsewhere(id: str) -> bool:
         return id not in present or (not partners if id in on_runs else alike)
 
-    return [id for id, was in baseline.verdicts.items() if id in here or (was in LIVE and elsewhere(id))]
+    return [id for id, was in baseline.verdicts.items() if id in here or (was in DECIDED and elsewhere(id))]
 
 
 def _losses(baseline: Baseline, results: Results, owed: Sequence[str]) -> Iterator[Finding]:
@@ -116,7 +146,7 @@ def _losses(baseline: Baseline, results: Results, owed: Sequence[str]) -> Iterat
         if id not in now:
             message = "it was live, and is gone: no longer stated, selected or asked of this family"
             yield Finding(kind="lost", subject=id, message=message, fails=True)
-        elif (lemma := now[id]).verdict not in LIVE and not lemma.failed:
+        elif (lemma := now[id]).verdict not in DECIDED and not lemma.failed:
             message = f"it was live, and is now {lemma.verdict}: {lemma.reason}"
             if lemma.verdict != "skipped" and _by_chance(baseline, results, id):
                 message += ". The seed differs, and it was live in too few runs to rule out chance"
@@ -129,7 +159,7 @@ def _by_chance(baseline: Baseline, results: Results, id: str) -> bool:
     """On other instances, a lemma that was live in a few runs may well be live in none."""
     if baseline.settings.seed == results.settings.seed:
         return False
-    partners = [x for new in campaigns(results) if (x := _partner(baseline, new)) and id in x.live]
+    partners = [x for new in campaigns(results) if (x := _pair(baseline, results, new)[0]) and id in x.live]
     live_runs = sum(value is not None for x in partners for value in x.slack.get(id, ()))
     return bool(partners) and live_runs < drift.FEWEST_RUNS
 

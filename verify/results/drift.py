@@ -1,7 +1,7 @@
 """Regret that grew and slack that loosened, judged on the runs that two campaigns have in common."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,12 +22,14 @@ class Comparison:
     shifts: dict[str, Shift]  # on all runs together, and on each batch
 
 
-def measures(pairs: Sequence[tuple[FamilyRuns, FamilyRuns]], results: Results) -> Iterator[Comparison]:
-    """For each campaign of the baseline and its partner in `results`."""
+def comparisons(
+    pairs: Sequence[tuple[FamilyRuns, FamilyRuns]], results: Results, ignored: Collection[str] = ()
+) -> Iterator[Comparison]:
+    """For each family of the baseline and its partner in `results`. The slack of `ignored` is left out."""
     for old, new in pairs:
         yield Comparison("regret", new.family, True, _shifts(old, old.regret, new, new.regret, "regret"))
         for id, series in new.slack.items():
-            if id in old.slack and not results[id].failed:
+            if id in old.slack and id not in ignored and not results[id].failed:
                 shifts = _shifts(old, old.slack[id], new, series, "slack")
                 yield Comparison("slack", id, _binding(results[id]), shifts)
 
@@ -52,27 +54,28 @@ def drifts(found: Sequence[Comparison]) -> Iterator[Finding]:
         binding: level([x for m in found if m.binding == binding for x in m.shifts.values()], FALSE_ALARM)
         for binding in (True, False)
     }
-    for measure in sorted(found, key=lambda measure: not measure.binding):
-        better = {where: shift.reversed() for where, shift in measure.shifts.items()}
-        for worse, shifts in [(True, measure.shifts), *[(False, better)] * measure.binding]:
-            if risen := {where: x for where, x in shifts.items() if x.rose(levels[measure.binding])}:
+    for comparison in sorted(found, key=lambda comparison: not comparison.binding):
+        better = {where: shift.reversed() for where, shift in comparison.shifts.items()}
+        for worse, shifts in [(True, comparison.shifts), *[(False, better)] * comparison.binding]:
+            if risen := {where: x for where, x in shifts.items() if x.rose(levels[comparison.binding])}:
                 where = min(risen, key=lambda where: risen[where].p_value)
-                yield _finding(measure, where, risen[where], worse)
+                yield _finding(comparison, where, risen[where], worse)
                 break
 
 
-def _finding(measure: Comparison, where: str, shift: Shift, worse: bool) -> Finding:
+def _finding(comparison: Comparison, where: str, shift: Shift, worse: bool) -> Finding:
     before, after = (None if x == math.inf else x for x in shift.medians)
-    words = ("higher", "lower") if measure.kind == "regret" else ("looser", "tighter")
+    words = ("higher", "lower") if comparison.kind == "regret" else ("looser", "tighter")
     now, otherwise = words if worse else words[::-1]
     values = " -> ".join("not live" if x is None else f"{x:.3g}" for x in (before, after))
     return Finding(
-        kind="improved" if not worse else measure.kind if measure.binding else "note",
-        subject=measure.subject,
-        message=f"{measure.kind} is over {MARGINS[measure.kind]:.0%} {now} in {len(shift.up)} of "
+        kind="improved" if not worse else comparison.kind if comparison.binding else "note",
+        subject=comparison.subject,
+        message=f"{comparison.kind} is over {MARGINS[comparison.kind]:.0%} {now} in {len(shift.up)} of "
         f"{shift.runs} paired runs and {otherwise} in {len(shift.down)}, on {where} "
         f"(median {values}, p = {shift.p_value:.1g})",
-        fails=worse and measure.binding,
+        fails=worse and comparison.binding,
+        series=comparison.kind,
         before=before,
         after=after,
     )

@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 from verify.base.storage import Record, read_record
 
-FORMAT = 1
+FORMAT = 2
 
 Verdict: TypeAlias = Literal["held", "proved", "violated", "vacuous", "inconclusive", "skipped"]
 DECIDED = ("held", "proved", "violated")  # with any other verdict, the lemma was not put to the test
@@ -240,13 +240,29 @@ class Finding(Record):
     """One line of the gate's diff."""
 
     kind: Literal[
-        "violation", "lost", "slack", "regret", "accepted", "stale", "improved", "new", "error", "note"
+        "violation",
+        "lost",
+        "slack",
+        "regret",
+        "untested",
+        "accepted",
+        "stale",
+        "improved",
+        "new",
+        "error",
+        "note",
     ]
     subject: str  # a lemma's id, or an algorithm and instance
     message: str
     fails: bool
+    series: Literal["regret", "slack"] | None = None  # what `before` and `after` are medians of
     before: float | None = None
     after: float | None = None
+
+    @property
+    def worse(self) -> bool:
+        """Whether it is a regression against the baseline."""
+        return self.kind in ("lost", "slack", "regret")
 
 
 class GateResult(Record):
@@ -342,10 +358,16 @@ class Results(Record):
     @property
     def exit_status(self) -> int:
         """0 when all is as expected, 1 on a violation or regression, 3 when something went untested."""
-        passed = self.gate.passed if self.gate else not any(lemma.failed for lemma in self.lemmas)
-        if not passed or (self.power and not all(bug.caught for bug in self.power.bugs)):
+        missed = self.power is not None and not all(bug.caught for bug in self.power.bugs)
+        untested = {lemma.id for lemma in self.lemmas if lemma.untested}
+        if self.gate is None:
+            if missed or any(lemma.failed for lemma in self.lemmas):
+                return 1
+            return 0 if self.complete and not untested else 3
+        if any(x.fails and (x.worse or x.kind == "violation") for x in self.gate.findings):
             return 1
-        return 3 if not self.complete or any(lemma.untested for lemma in self.lemmas) else 0
+        noted = {x.subject for x in self.gate.findings if x.kind in ("note", "accepted")}
+        return 0 if self.gate.passed and self.complete and untested <= noted else 3
 
     @property
     def ok(self) -> bool:
