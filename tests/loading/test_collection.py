@@ -26,6 +26,7 @@ def test_each_way_to_state_a_lemma_is_collected(pytester):
             "helper.py": HEAD + "def at_most(id, a, b): return Lemma(id, a <= b)",
             "indirect.py": "from helper import at_most, x\nat_most('indirect', x, 1)",
             "train.py": "import verify\nprint('Lemma')\n" + SCRIPT,
+            "unused.py": HEAD + "for c in ():\n    Lemma('never', x <= c)",
             "words.py": "class Lemma: pass\nrun = Lemma()\n" + SCRIPT,
         }
     )

@@ -79,7 +79,7 @@ def test_nan_never_passes(check):
 
 def test_a_hidden_field_skips_by_name(check):
     status, output = check(changed("plan.bonus = None"), "bonus-formula", "value-clip")
-    assert status == 0
+    assert status == 3  # it was named, and could not be checked
     assert "Skipped: bonus-formula (the agent does not expose `bonus`)" in output
 
 
@@ -87,7 +87,7 @@ def test_half_the_bonus_leaves_the_proof_and_breaks_no_guarantee(verify_command)
     words = ("--algorithm", "ucbvi:bonus_scale=0.5", "--mdp", "gamble:H=2", "--runs", 20, "--jobs", 1)
     done = verify_command("run", *words, "--episodes", 500)
     assert done.exit_code == 1
-    assert done.output.startswith("First broken step: bonus-formula")
+    assert done.stdout.startswith("First broken step: bonus-formula")
     assert (
         "The printed proof no longer covers this algorithm. No guarantee was seen to fail.\n" in done.output
     )

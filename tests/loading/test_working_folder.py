@@ -15,7 +15,9 @@ class Agent(PlainUCBVI):
     def __init__(self, task):
         super().__init__(task)
         {each}
-        open("weights.txt").close()
+        with open("weights.txt", "r+") as file:
+            file.read()
+            file.write("run ")
 """
 LEMMA = """
 from verify import Lemma, Runs
@@ -39,6 +41,27 @@ def test_an_agent_that_changes_folder_moves_nothing(where, verify_command, tmp_p
     assert done.exit_code == 0, done.output
     assert Path.cwd() == tmp_path
     assert Path("reports/results.json").exists()
+    assert list(Path("away").iterdir()) == [Path("away/weights.txt")]
+
+
+def test_each_run_of_a_search_starts_in_the_callers_folder(verify_command, tmp_path):
+    Path("away").mkdir()
+    Path("away/weights.txt").touch()
+    Path("agent.py").write_text(AGENT.format(top="", each="os.chdir('away')"))
+    words = (
+        "--algorithm",
+        "agent.py:Agent",
+        "--mdp",
+        "random:S=2,A=2,H=2",
+        "--episodes",
+        10,
+        "--evaluations",
+        500,
+    )
+    done = verify_command("search", "empirical-model", *words)
+    assert done.exit_code == 0, done.output
+    assert Path("away/weights.txt").read_text().count("run") > 1
+    assert Path.cwd() == tmp_path
     assert list(Path("away").iterdir()) == [Path("away/weights.txt")]
 
 

@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,14 @@ class Played:
     drawing: Drawing | None = field(default=None, repr=False)
 
 
+@contextmanager
+def _coming_back() -> Iterator[None]:
+    """An agent may call `os.chdir`. That lasts until its run ends."""
+    with chdir(Path.cwd()):
+        yield
+
+
+@_coming_back()
 def play(
     case: Case, advance: Callable[[int], None] = lambda episodes: None, *, until_failure: bool = False
 ) -> Played:

@@ -64,7 +64,7 @@ delta = click.option("--delta", type=float, metavar="D", help="The failure proba
 
 def of_run(command: F) -> F:
     """All that `verify run` takes. Those that are fields of `Settings` are None unless they were given."""
-    selection = click.argument("select", nargs=-1, metavar="[ID | GLOB | FILE.py]...")
+    selection = click.argument("select", nargs=-1, metavar="[ID | GLOB | FILE.py[::ID] | FOLDER]...")
     for option in (out, scheduler, jobs, seed, profile, delta, runs, episodes, mdp, algorithm, selection):
         command = option(command)
     return command

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("select", nargs=-1, required=True, metavar="ID | GLOB | FILE.py...")
+@click.argument("select", nargs=-1, required=True, metavar="ID | GLOB | FILE.py[::ID] | FOLDER...")
 @click.option(
     "--set", "ranges", multiple=True, metavar="NAME=V|LOW:HIGH", help="Fix or bound an input or a size."
 )
