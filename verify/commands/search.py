@@ -30,7 +30,7 @@ from verify.search.request import Request, hypotheses, is_named, without, words
 from verify.search.runs import RunSearch
 from verify.search.thresholds import thresholds
 
-_CONFIRMING = {True: 10_000_000, False: 100_000}  # fresh episodes, for a fast and for a plain agent
+_CONFIRMING = 20_000  # the work, in evaluations, of the fresh runs that test a probability claim
 
 
 def search(
@@ -219,7 +219,7 @@ class _Search:
         again = {"algorithm": case.subject.name, "mdp": case.mdp, "episodes": case.episodes}
         again |= {"runs": 1, "seed": case.seed}
         if by_chance:  # the search has chosen this instance, so only fresh runs are evidence
-            runs = min(400, max(30, _CONFIRMING[subject.fast] // case.episodes))
+            runs = min(400, max(30, int(_CONFIRMING / best.work)))
             again |= {"runs": runs, "seed": derive(settings.seed, "fresh", self.entry.id)}
         final = self._run(
             settings.model_copy(update=again),

@@ -25,6 +25,7 @@ _SIZES = ("S", "A", "H")
 _LEAST_WORK = 50  # a run counts as at least this many evaluations
 _EPISODES = {True: 500, False: 5}  # on a small MDP, that count as one evaluation
 _SMALL = 100  # cells
+_ROUND = 10.0  # evaluations
 
 
 class _RefutedError(Exception):
@@ -38,6 +39,7 @@ class Tried:
     ratio: float | None
     score: float
     refutes: bool  # for a probability claim, a failing run does not
+    work: float = _LEAST_WORK  # of the whole run
 
 
 class RunSearch:
@@ -45,7 +47,7 @@ class RunSearch:
         self.entry, self.settings, self.ranges, self.budget = entry, settings, ranges, budget
         self.pattern = Case(subject, "", 0, settings.delta, 0, (entry,))
         self.rng = np.random.default_rng(derive(settings.seed, "search", entry.id))
-        self.longest = _LONGEST[subject.fast]
+        self.longest = min(_LONGEST[subject.fast], subject.family.most_by_default)
         self.tried: list[Tried] = []
 
     def run(self, stored: list[Case]) -> Tried:
@@ -90,7 +92,7 @@ class RunSearch:
         explore(drawn.append, small_instances(subject.family), self.settings.seed, 100)
         with self.budget.phase(0.25):
             for spec in drawn:
-                self._try(self._case(spec, self.longest // int(self.rng.choice([4, 20, 200]))))
+                self._try(self._case(spec, max(2, self.longest // int(self.rng.choice([4, 20, 200])))))
 
     def _case(self, spec: str, episodes: int) -> Case:
         noise, instance = self.rng.integers(2**31, size=2).tolist()
@@ -147,7 +149,7 @@ class RunSearch:
             self.tried.append(found)
             if found.refutes:
                 raise _RefutedError
-        self.budget.tick(_work(case, played))
+        self.budget.tick(_work(case, played, played.episodes))
 
     def _scored(self, case: Case, played: Played, strict: bool) -> Tried | None:
         lemma = self.entry.lemma
@@ -167,8 +169,9 @@ class RunSearch:
             else -1.5
         )
         mdp = instance_of(case).mdp
-        sizes = {"S": mdp.S, "A": mdp.A, "H": mdp.H, "K": case.episodes}
-        return Tried(case, sizes, ratio, score + 2 * outcome.failed + 2 * refutes, refutes)
+        sizes = {"S": mdp.S, "A": mdp.A, "H": mdp.H, "K": played.rows}
+        score += 2 * outcome.failed + 2 * refutes
+        return Tried(case, sizes, ratio, score, refutes, _work(case, played, case.episodes))
 
     def _suspect(self) -> Tried:
         """Of the instances that came closest to breaking a probability claim, the one that fails most."""
@@ -182,7 +185,7 @@ class RunSearch:
                 i = run % len(ranked)
                 played = _played(ranked[i].case.again("pilot", run))
                 failures[i] += played.outcomes[self.entry.id].failed
-                self.budget.tick(_work(ranked[i].case, played))
+                self.budget.tick(_work(ranked[i].case, played, played.episodes))
         return ranked[int(np.argmax(failures))]
 
 
@@ -193,10 +196,17 @@ def _played(case: Case) -> Played:
     return played
 
 
-def _work(case: Case, played: Played) -> float:
-    cells = instance_of(case).mdp.r.size
-    episodes = played.episodes / _EPISODES[case.subject.fast]
-    return max(_LEAST_WORK, episodes * max(1, cells / _SMALL) if case.subject.fast else episodes)
+def _work(case: Case, played: Played, episodes: int) -> float:
+    """What so many episodes of this run cost, in evaluations. A run in rounds counts its rounds."""
+    if all(outcome.skipped for outcome in played.outcomes.values()):
+        return _LEAST_WORK
+    if not played.episodes:
+        work = played.rows * _ROUND
+    elif case.subject.fast:
+        work = episodes / _EPISODES[True] * max(1, instance_of(case).mdp.r.size / _SMALL)
+    else:
+        work = episodes / _EPISODES[False]
+    return max(_LEAST_WORK, work)
 
 
 def _score(tried: Tried) -> float:
