@@ -20,7 +20,7 @@ def smallest(lemma, **options):
 
 def test_it_keeps_the_family_and_the_settings_that_were_given():
     spec = parse(smallest(v.Lemma("late", n <= 5, over=RUNS), mdp="sparse:H=3,A=2").instance)
-    assert (spec.family, spec.settings["H"], spec.settings["A"], spec.settings["S"]) == (
+    assert (spec.kind, spec.settings["H"], spec.settings["A"], spec.settings["S"]) == (
         "sparse",
         "3",
         "2",
