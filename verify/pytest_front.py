@@ -175,8 +175,9 @@ def _gate(config: pytest.Config) -> Gate | None:
 
 
 def _arguments(config: pytest.Config) -> Arguments:
-    gate = _gate(config)
-    return Arguments.of((), **_given(config)) if gate is None else gate.arguments(_given(config))
+    if gate := _gate(config):
+        return gate.arguments(_given(config), at_hand=config.stash[_SELECTED])
+    return Arguments.of((), at_hand=config.stash[_SELECTED], **_given(config))
 
 
 def _ending(item: _Item) -> _Ending:

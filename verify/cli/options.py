@@ -1,8 +1,7 @@
 """The options and the ending that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -93,25 +92,4 @@ def conduct(
             results = work(Workers(jobs, scheduler, watch))
         report = output.write(results, out)
     tell(f"{text(results)}\nReport: {report}", sys.stdout)
-    sys.exit(results.exit_status)
-
-
-@contextmanager
-def working(out: Path, jobs: int | None, scheduler: str | None = None) -> Iterator["Workers"]:
-    """Workers that show their progress, once it is clear that their results can be stored."""
-    from verify.base.storage import ensure_writable
-
-    ensure_writable(out)
-    from verify.campaign.progress import progress
-    from verify.campaign.workers import Workers
-
-    with progress() as watch:
-        yield Workers(jobs, scheduler, watch)
-
-
-def finish(results: "Results", out: Path, text: str) -> NoReturn:
-    """Print `text`, store the results and the report, and exit with their status."""
-    from verify.report.output import write
-
-    tell(f"{text}\nReport: {write(results, out)}", sys.stdout)
     sys.exit(results.exit_status)

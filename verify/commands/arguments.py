@@ -14,7 +14,9 @@ from verify.campaign.workers import Status, Workers
 from verify.claims.lemma import Lemma
 from verify.commands.run import run, validate
 from verify.episodic.mdp import Instance
-from verify.loading.catalogue import Entry, arranged, select, stated_by
+from verify.loading.catalogue import Entry, arranged, papers_of, select, stated_by
+from verify.loading.families import Paper
+from verify.loading.selection import resolve
 from verify.loading.subject import Subject
 from verify.results.records import Results, Settings
 
@@ -35,10 +37,13 @@ class Arguments:
         *,
         algorithm: str | type | None = None,
         mdp: str | PathLike[str] | Instance | None = None,
+        at_hand: Sequence[Entry] = (),
         **others: Any,
     ) -> Self:
+        """Lemmas `at_hand` are not selected, but the algorithm may be one of their papers'."""
         patterns = [x if isinstance(x, Lemma) else str(x) for x in lemmas]
-        subject = None if algorithm is None else Subject.of(algorithm)
+        subject = Subject.of(algorithm, papers_of(at_hand)) if at_hand and algorithm is not None else None
+        entries, subject = resolve(patterns, subject or algorithm)
         instance = None
         if isinstance(mdp, Instance):
             instance, mdp = mdp, mdp.name or "your MDP"
@@ -53,7 +58,12 @@ class Arguments:
             first = error.errors()[0]
             raise InputError(f"{first['loc'][0]}={first['input']!r}: {first['msg']}.") from None
         validate(settings)
-        return cls(settings, select(patterns), subject, instance)
+        return cls(settings, entries, subject, instance)
+
+    @property
+    def paper(self) -> Paper | None:
+        """The agent's, if it is a user's. Its lemmas join the catalogue."""
+        return self.subject.paper if self.subject else None
 
     def fitting(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those that a run would report on: the others are about another algorithm or MDP."""
@@ -62,7 +72,9 @@ class Arguments:
     def about(self, entries: Sequence[Entry]) -> Self:
         """The same for these lemmas, put in the order of the proofs."""
         entries = arranged(entries)
-        whole = {entry.id for entry in entries} == {entry.id for entry in self.fitting(select([]))}
+        whole = {entry.id for entry in entries} == {
+            entry.id for entry in self.fitting(select([], self.paper))
+        }
         names = [] if whole else _selection(entries)
         return replace(self, entries=entries, settings=self.settings.model_copy(update={"select": names}))
 

@@ -12,7 +12,8 @@ from verify.campaign.cases import plan
 from verify.campaign.workers import Workers
 from verify.commands.arguments import Arguments
 from verify.commands.run import run, validate
-from verify.loading.catalogue import Entry, arranged, select
+from verify.loading.catalogue import Entry, arranged, papers_of, select
+from verify.loading.families import Paper
 from verify.loading.subject import Subject
 from verify.results import compare
 from verify.results.baseline import Baseline, FamilyRuns, batch_name, campaigns
@@ -51,29 +52,43 @@ class Gate:
                 return candidate
         return subject
 
-    def arguments(self, given: Mapping[str, Any], *, pace: bool = True) -> Arguments:
-        """What to run: whatever is not given is taken from the baseline."""
+    def arguments(
+        self, given: Mapping[str, Any], *, pace: bool = True, at_hand: Sequence[Entry] = ()
+    ) -> Arguments:
+        """What to run: whatever is not given is taken from the baseline.
+
+        The algorithm may also be of the paper of a lemma `at_hand`.
+        """
         settings = self._settings(given)
         validate(settings)
-        subject = None if settings.algorithm is None else Subject.of(settings.algorithm)
-        entries = select(settings.select) if "select" in given else _surviving(settings.select)
+        subject, paper = None, None
+        if settings.algorithm is not None:
+            subject = Subject.of(settings.algorithm, papers_of([*at_hand, *_matching(settings.select, None)]))
+            paper = subject.paper
+        entries = select(settings.select, paper) if "select" in given else _surviving(settings.select, paper)
         if "algorithm" in given and "select" not in given and self._of_all_built_ins:
             of_others = plan(entries, settings, subject, settings.mdp).skipped
             entries = [entry for entry in entries if entry.id not in of_others]
         return Arguments(settings, entries, self._paced(subject, settings) if pace else subject)
 
     def judge(
-        self, results: Results, selected: Collection[str] | None = None, one_family: bool = False
+        self,
+        results: Results,
+        selected: Collection[str] | None = None,
+        one_family: bool = False,
+        paper: Paper | None = None,
     ) -> GateResult:
         """Lemmas are not missed if the user left them out: by the ids `selected`, or by asking a baseline of
-        all the built-ins for `one_family`.
+        all the built-ins for `one_family`. `paper` is the agent's.
         """
         assert self.baseline is not None
         if one_family and self._of_all_built_ins:
             selected = [lemma.id for lemma in results.lemmas]
         left_out = set[str]()
         if selected is not None:
-            left_out = {entry.id for entry in _surviving(self.baseline.settings.select)} - set(selected)
+            left_out = {entry.id for entry in _surviving(self.baseline.settings.select, paper)} - set(
+                selected
+            )
         portable = results.model_copy(update={"settings": _portable(results.settings)})
         return compare.compare(self.baseline, portable, str(self.path), left_out)
 
@@ -85,13 +100,14 @@ class Gate:
         entries: Sequence[Entry] = (),
     ) -> Results:
         """Run and judge. `entries` stand in for a selection by name, and may hold lemmas of any algorithm."""
-        arguments = self.arguments(given)
+        arguments = self.arguments(given, at_hand=entries)
         if entries:
             arguments = arguments.about(arguments.fitting(entries))
         elif "select" in given:
             entries = arguments.entries
         results = arguments.run(workers, out)
-        results.gate = self.judge(results, [entry.id for entry in entries] or None, "algorithm" in given)
+        selected = [entry.id for entry in entries] or None
+        results.gate = self.judge(results, selected, "algorithm" in given, arguments.paper)
         return results
 
     def update(
@@ -133,30 +149,35 @@ def _portable(settings: Settings) -> Settings:
     return settings.model_copy(update={**paths, "select": [local(x) for x in settings.select]})
 
 
-def _surviving(patterns: Sequence[str]) -> list[Entry]:
+def _surviving(patterns: Sequence[str], paper: Paper | None) -> list[Entry]:
     """A remembered id that matches nothing any more is for the gate to report as gone."""
+    return arranged(_matching(patterns, paper)) or select(patterns, paper)
+
+
+def _matching(patterns: Sequence[str], paper: Paper | None) -> list[Entry]:
     entries: list[Entry] = []
     for pattern in patterns:
         try:
-            entries += select([pattern])
+            entries += select([pattern], paper)
         except InputError:
             if pattern.endswith(".py") or Path(pattern).exists():
                 raise
-    return arranged(entries) if entries else select(patterns)
+    return entries
 
 
 def _batches(subject: Subject, settings: Settings) -> set[str]:
-    cases = plan(select([]), settings, subject, settings.mdp).cases
+    cases = plan(select([], subject.paper), settings, subject, settings.mdp).cases
     return {batch_name(case.label, case.episodes, subject.stationary) for case in cases}
 
 
 def _spare(results: Results, workers: Workers) -> list[FamilyRuns]:
     settings, found = results.settings, []
+    papers = papers_of(_matching(settings.select, None))
     for campaign in campaigns(results):
-        subject = Subject.of(settings.algorithm or campaign.family)
+        subject = Subject.of(settings.algorithm or campaign.family, papers)
         plain = replace(subject, as_plain=True)
         if _batches(plain, settings) != _batches(subject, settings):
-            entries = [replace(entry, named=False) for entry in _surviving(settings.select)]
+            entries = [replace(entry, named=False) for entry in _surviving(settings.select, subject.paper)]
             spare = run(settings, entries=entries, subject=plain, workers=workers, explore=False)
             if not spare.complete:
                 raise KeyboardInterrupt
