@@ -67,7 +67,18 @@ def _is_lemma_file(file: Path, session: pytest.Session) -> bool:
     return all(path.name != scan.FAMILY for path in unnamed) and scan.may_state_lemmas(file)
 
 
+def _is_family_file(file: Path) -> bool:
+    if file.name != "family.py" and file.parts[-2:] != ("family", "__init__.py"):
+        return False
+    text = _text(file)
+    return b"Family" in text and bool(_IMPORTS.search(text)) and _is_ours(file.parent)
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if _is_family_file(file_path):
+        from verify.pytest_front import FamilyFile
+
+        return FamilyFile.from_parent(parent, path=file_path)
     if not _is_lemma_file(file_path, parent.session):
         return None
     from verify.pytest_front import LemmaFile

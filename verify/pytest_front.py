@@ -21,7 +21,8 @@ from verify.campaign.progress import progress
 from verify.commands.arguments import Arguments, checked_workers
 from verify.commands.failure import failure
 from verify.commands.gate import Gate
-from verify.loading.catalogue import Entry, stated_by
+from verify.loading.catalogue import Entry, in_folder, stated_by
+from verify.loading.families import folder_of
 from verify.report import output, terminal
 from verify.results.records import DECIDED, Results
 
@@ -53,6 +54,19 @@ class LemmaFile(_Collector, pytest.File):
         for entry in entries:
             entry = replace(entry, named=not entry.listed)
             yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
+
+
+class FamilyFile(_Collector, pytest.File):
+    """What the families of a user's paper inherit, as `verify run DIR` checks it."""
+
+    def collect(self) -> Iterator[pytest.Item]:
+        with guarded():
+            entries = in_folder(relative(folder_of(self.path), self.config.invocation_params.dir))
+        if any(entry.listed and not entry.only_inherited for entry in entries):
+            return  # a paper of the catalogue, where each lemma is collected from the file that states it
+        for entry in entries:
+            if entry.only_inherited:
+                yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
 class AgentChecks(_Collector):

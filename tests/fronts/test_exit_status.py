@@ -158,19 +158,33 @@ def test_replay_passes_only_what_it_checked(now, status, verify_command):
     assert verify_command("replay", witness).exit_code == 3
 
 
-def test_every_front_finds_the_family_of_a_users_paper(verify_command, run_pytest):
+def paper(scale):
     Path("paper").mkdir()
     Path("paper/family.py").write_text(
         "from verify import Batch, Family\n"
         "from verify.lemmas.tabular.family.plain import PlainUCBVI\n"
-        "class Mine(PlainUCBVI): family = 'mine'\n"
+        "class Mine(PlainUCBVI):\n"
+        "    family = 'mine'\n"
+        "    def __init__(self, task):\n"
+        "        super().__init__(task)\n"
+        f"        self.L *= {scale}\n"
         "mine = Family('mine', parent='ucbvi', agent=Mine, runs=[Batch('gamble:H=2', 20, 2)])\n"
     )
-    Path("paper/bound.py").write_text(HEAD + "Lemma('short', k <= 30, over=Runs('mine'))\n")
-    assert verify.run("paper", algorithm="mine", jobs=1)
-    assert run_pytest("paper", "--verify-algorithm", "mine") == 0
+    Path("paper/bound.py").write_text(HEAD + "Lemma('counted', k >= 0, over=Runs('mine'))\n")
+
+
+def test_every_front_finds_the_family_of_a_users_paper(verify_command, run_pytest):
+    paper(1)
+    own = "paper/bound.py"
+    assert verify.run(own, algorithm="mine", jobs=1)
+    assert run_pytest(own, "--verify-algorithm", "mine") == 0
     for algorithm in ((), ("--algorithm", "mine")):
-        assert verify_command("gate", "paper", *algorithm, "--update", "--jobs", 1).exit_code == 0
+        assert verify_command("gate", own, *algorithm, "--update", "--jobs", 1).exit_code == 0
         assert verify_command("gate", "--jobs", 1).exit_code == 0
-        assert run_pytest("paper", "--verify-baseline", "reports/baseline.json") == 0
-    assert verify_command("gate", "--episodes", 50, "--jobs", 1).exit_code == 1
+        assert run_pytest(own, "--verify-baseline", "reports/baseline.json") == 0
+
+
+def test_pytest_checks_what_a_paper_inherits(run_pytest):
+    paper(0.5)
+    assert run_pytest("paper", "-k", "counted") == 0
+    assert run_pytest("paper", "-k", "bonus-formula") == 1

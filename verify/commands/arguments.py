@@ -67,7 +67,9 @@ class Arguments:
 
     def fitting(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those that a run would report on: the others are about another algorithm or MDP."""
-        return plan(entries, self.settings, self.subject, self.instance or self.settings.mdp).entries
+        return plan(
+            arranged(entries), self.settings, self.subject, self.instance or self.settings.mdp
+        ).entries
 
     def about(self, entries: Sequence[Entry]) -> Self:
         """The same for these lemmas, put in the order of the proofs."""
