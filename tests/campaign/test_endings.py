@@ -1,6 +1,7 @@
 """However a process ends, its status is honest, finished runs are stored, and no worker stays."""
 
 import io
+import json
 import os
 import platform
 import signal
@@ -19,6 +20,7 @@ from verify.base import ending, steps
 from verify.campaign import progress
 from verify.campaign.workers import Job, WorkerLostError, Workers
 from verify.report import output
+from verify.results.records import Bug, Catch
 
 AGENT = """
 import ctypes, os, signal, sys, time
@@ -132,6 +134,39 @@ def test_an_interruption_before_any_run_has_ended_stores_nothing():
     assert Results.load(RESULTS).notes == ["earlier"]
 
 
+@pytest.mark.parametrize(("after", "values"), [(8, [0.1]), (10, [0.1, 0.2])])
+def test_an_interrupted_sweep_keeps_the_values_that_were_run(verify_command, after, values):
+    algorithm = f"agent.py:Agent:then=terminate,after={after}"
+    done = verify_command(
+        "run", *OPTIONS, "--algorithm", algorithm, "--jobs", 1, "--sweep", "delta=0.1,0.2,0.3"
+    )
+    results = Results.load(RESULTS)
+    assert (done.exit_code, results.complete) == (3, False)
+    assert [row.value for row in results.sweep.rows] == values
+
+
+def test_an_interrupted_power_keeps_the_bugs_that_were_tried(verify_command, monkeypatch):
+    tried = []
+
+    def trial(bug, settings):
+        if tried:
+            raise KeyboardInterrupt
+        tried.append(Bug(name="first", family="ucb", description="", caught=[Catch(lemma="x", role="step")]))
+        return tried[0]
+
+    monkeypatch.setattr("verify.commands.power.trial", trial)
+    assert verify_command("power", "--family", "ucb", "--jobs", 1).exit_code == 3
+    assert Results.load(RESULTS).power.bugs == tried
+
+
+def test_an_erratum_that_is_not_yet_refuted_is_no_violation():
+    from verify.quantities import H, V_hat
+
+    repaired = verify.Lemma("repaired", V_hat <= 2 * H, over=verify.Runs("ucbvi"))
+    late = verify.Lemma("late", V_hat <= H, over=verify.Runs("ucbvi"), repaired_by=repaired)
+    assert verify.run(late, algorithm="agent.py:Agent:then=terminate", jobs=1, **SMALL).exit_status == 3
+
+
 def test_a_worker_lost_before_any_run_has_ended_stores_nothing(verify_command):
     done = verify_command("run", *OPTIONS, "--algorithm", "agent.py:Agent:then=os_exit,after=0", "--jobs", 2)
     assert done.exit_code == 3 and "worker" in done.output
@@ -172,17 +207,26 @@ def test_a_signal_waits_for_a_shelter_and_its_echo_is_dropped():
     assert reached == ["the end of the shelter"]
 
 
-def test_a_scheduler_that_stops_loses_only_the_unfinished_jobs():
-    from distributed import LocalCluster
-
-    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
-        jobs = [Job(lambda _: "quick", 2.0), *[Job(lambda _: time.sleep(1), 1.0)] * 3]
-        finished = Workers(scheduler=cluster.scheduler_address).run("checking", jobs)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_scheduler_that_stops_loses_only_the_unfinished_jobs(number):
+    dask = [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", "at.json"]
+    starts = [["scheduler", "--port", "0"], ["worker", "--nthreads", "1", "--no-nanny"]]
+    cluster = [subprocess.Popen([*dask, *words, *local], stderr=subprocess.DEVNULL) for words in starts]
+    try:
+        until(lambda: Path("at.json").exists() and Path("at.json").read_text().endswith("}"))
+        address = json.loads(Path("at.json").read_text())["address"]
+        jobs = [Job(lambda _: "quick", 2.0), *[Job(lambda _: time.sleep(60), 1.0)] * 3]
+        finished = Workers(scheduler=address).run("checking", jobs)
         assert next(finished)[2] == "quick"
-        cluster.sync(cluster.scheduler.close)
+        cluster[0].send_signal(number)
         with pytest.raises(WorkerLostError, match="scheduler"):
             list(finished)
+    finally:
+        for process in cluster:
+            process.kill()
+            process.wait()
 
 
 def test_progress_goes_on_while_a_step_is_silent(monkeypatch):

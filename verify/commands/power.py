@@ -3,6 +3,7 @@
 import inspect
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,10 +13,11 @@ from verify.base.errors import InputError, nearest
 from verify.campaign.cases import built_in
 from verify.campaign.provenance import provenance
 from verify.campaign.workers import Advance, Job, Workers
-from verify.commands.run import run, validate
+from verify.commands.run import STOPS, UNFINISHED, cause, partial_note, run, validate
 from verify.loading.catalogue import Entry, select
 from verify.loading.families import Paper, families
 from verify.loading.subject import Subject
+from verify.report import output
 from verify.results.baseline import Baseline
 from verify.results.compare import compare
 from verify.results.records import Bug, Catch, Power, Results, Settings
@@ -51,11 +53,31 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
     work: list[Callable[[], Any]] = [partial(trial, bug, settings) for bug in bugs]
     work += [partial(bonus_cut, subject, settings) for subject in scaled]
     jobs = [Job(partial(_quietly, x), 5.0) for x in work]
-    done = {position: found for position, _, found in workers.run("planting bugs", jobs)}
-    found = [done[position] for position in range(len(jobs))]
-    cuts = {subject.family.name: cut for subject, cut in zip(scaled, found[len(bugs) :], strict=True)}
-    power = Power(bugs=found[: len(bugs)], bonus_cuts=cuts)
-    return Results(settings=settings, provenance=provenance(workers.used), power=power)
+    done: dict[int, Any] = {}
+
+    def results(found: dict[int, Any], stopped: str = "") -> Results:
+        power = Power(
+            bugs=[found[i] for i in range(len(bugs)) if i in found],
+            bonus_cuts={x.family.name: found[i] for i, x in enumerate(scaled, len(bugs)) if i in found},
+        )
+        return Results(
+            complete=not stopped,
+            settings=settings,
+            provenance=provenance(workers.used),
+            notes=[partial_note(stopped)] if stopped else [],
+            power=power,
+        )
+
+    try:
+        with closing(workers.run("planting bugs", jobs)) as finished:
+            for position, _, found in finished:
+                done[position] = found
+                output.draft(partial(results, dict(done), UNFINISHED))
+    except STOPS as error:
+        if not done:
+            raise
+        return results(done, cause(error))
+    return results(done)
 
 
 def _quietly(work: Callable[[], Any], advance: Advance) -> Any:

@@ -30,6 +30,8 @@ from verify.results.records import LemmaResult, Results, Settings
 from verify.search import hunt, points
 
 MOST_EPISODES, MOST_RUNS = 2 * 10**9, 100_000  # counts are kept in 32 bits
+STOPS = KeyboardInterrupt, WorkerLostError  # after these, what has finished is kept
+UNFINISHED = "the command had not ended when they were stored"
 Offer = Callable[[Callable[[], Results]], None]
 _SHRUNK = (
     3  # violated lemmas are shrunk in the order of the proof, up to this many; later ones follow from them
@@ -74,10 +76,19 @@ def run(
         if explore:
             engine.shrink((instance or settings.mdp) if keep_mdp else None)
         return engine.results(out)
-    except (KeyboardInterrupt, WorkerLostError) as error:
+    except STOPS as error:
         if not (engine.journal or engine.examined):
             raise  # there is nothing to keep, so earlier results stay
-        return engine.results(out, str(error) or "it was interrupted")
+        return engine.results(out, cause(error))
+
+
+def cause(error: BaseException) -> str:
+    """Why one of `STOPS` ended a command early."""
+    return str(error) or "it was interrupted"
+
+
+def partial_note(stopped: str) -> str:
+    return f"These results are partial: {stopped}."
 
 
 def validate(settings: Settings) -> None:
@@ -195,7 +206,7 @@ class _Engine:
                 if position < len(cases) and found.interrupted:
                     raise KeyboardInterrupt
                 if self.offer is not None and (self.journal or self.examined):
-                    self.offer(partial(self.results, None, "the command had not ended when they were stored"))
+                    self.offer(partial(self.results, None, UNFINISHED))
 
     def _observed(self, id: str) -> list[Observed]:
         found = self.journal.observed(id)
@@ -228,6 +239,9 @@ class _Engine:
 
     def _results(self, out: Path | None, stopped: str) -> Results:
         lemmas = [self._result(entry, out) for entry in steps("summing up", self.campaign.entries)]
+        for lemma in lemmas:
+            if stopped and lemma.erratum and lemma.failed:  # the run that refutes it may be yet to come
+                lemma.verdict, lemma.reason = "skipped", "the run ended before it was refuted"
         if all(lemma.verdict == "skipped" for lemma in lemmas):  # to check nothing is no success
             for lemma in lemmas:
                 lemma.required = True
@@ -238,7 +252,7 @@ class _Engine:
             check_seconds=self.seconds,
             settings=self.settings,
             provenance=provenance(self.workers.used),
-            notes=self.campaign.notes + [f"These results are partial: {stopped}."] * bool(stopped),
+            notes=[*self.campaign.notes, partial_note(stopped)] if stopped else self.campaign.notes,
             lemmas=lemmas,
             regrets=self.journal.regrets(),
             drawings=self.journal.drawings(shown),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from verify.base.errors import InputError
 from verify.campaign.cases import players_of
 from verify.campaign.workers import Workers
-from verify.commands.run import run, validate
+from verify.commands.run import STOPS, cause, partial_note, run, validate
 from verify.episodic.family import families_of
 from verify.instances.spec import parse
 from verify.loading import families
 from verify.loading.catalogue import Entry, papers_of
 from verify.loading.selection import resolve
 from verify.loading.subject import Subject
+from verify.report import output
 from verify.results.records import LemmaResult, Results, Settings, Sweep, SweepRow
 from verify.search import domains
 
@@ -38,16 +40,28 @@ def sweep(option: str, settings: Settings, workers: Workers) -> Results:
             if varied.mdp != settings.mdp:
                 families.instance(str(varied.mdp), subject.paper)
     found: list[tuple[float, Results]] = []
-    for value, varied in plans:
-        options: dict[str, Any] = {
-            "explore": False,
-            "despite_assumptions": True,
-            "campaigns": len(plans),
-            "ranges": {name: (value, value)},
-        }
-        found.append((value, run(varied, entries=entries, workers=workers, **options)))
-        if not found[-1][1].complete:
-            break
+
+    def offer(value: float, so_far: Callable[[], Results]) -> None:
+        earlier = list(found)
+        output.draft(lambda: _merged(name, [*earlier, (value, so_far())], settings))
+
+    try:
+        for value, varied in plans:
+            options: dict[str, Any] = {
+                "explore": False,
+                "despite_assumptions": True,
+                "campaigns": len(plans),
+                "ranges": {name: (value, value)},
+                "offer": partial(offer, value),
+            }
+            found.append((value, run(varied, entries=entries, workers=workers, **options)))
+            if not found[-1][1].complete:
+                break
+    except STOPS as error:
+        if not found:
+            raise
+        found[-1][1].complete = False
+        found[-1][1].notes.append(partial_note(cause(error)))
     return _merged(name, found, settings)
 
 
