@@ -122,3 +122,14 @@ def sheltered(*, postpone: bool = False) -> Iterator[None]:
         _guard.sheltered = False
     if postpone and _guard.missed:
         raise KeyboardInterrupt
+
+
+def end_with(parent: int) -> None:
+    """Send this process SIGTERM once the process `parent`, which started it, has gone."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()

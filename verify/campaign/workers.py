@@ -6,7 +6,6 @@ import platform
 import signal
 import tempfile
 import threading
-import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -21,6 +20,7 @@ import numpy as np
 from numba.core import event
 
 from verify.base.collector import collect_rarely, keep_what_is_loaded
+from verify.base.ending import end_with
 from verify.base.errors import InputError
 
 _WORTH_STARTING = 3.0  # estimated seconds of work, below which starting workers costs more than it saves
@@ -150,20 +150,11 @@ def _do_for(parent: int, position: int, job: Job, board: str | None) -> tuple[in
 
 
 def _start_worker(parent: int, folder: Path) -> None:
-    os.chdir(folder)
-    _end_with(parent)
-
-
-def _end_with(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(3)
-
+    os.chdir(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    end_with(parent)
 
 
 def _on_cores(count: int, jobs: Sequence[tuple[int, Job]], board: str | None) -> _Finished:

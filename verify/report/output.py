@@ -99,7 +99,7 @@ def storing(out: Path | None, baseline: str | None = None) -> Iterator[None]:
         with guarded(), _no_exit():
             if out is not None:
                 ensure_writable(out)
-                _fail_gate(out, baseline, "the gate has not finished: it is still running, or it was killed.")
+                begin_gate(out, baseline)
             yield
     except BaseException as error:
         if command is not None and not command.finished:
@@ -152,6 +152,11 @@ def write(results: Results, out: Path) -> Path:
                 _write_gate(folder, results.gate, results.lemmas)
             write_pages(results, folder)
     return out / "index.html"
+
+
+def begin_gate(out: Path, baseline: str | None) -> None:
+    """Take back the verdict of an earlier gate, if there is a `baseline`."""
+    _fail_gate(out, baseline, "the gate has not finished: it is still running, or it was killed.")
 
 
 def _fail_gate(out: Path, baseline: str | None, cause: str) -> None:
