@@ -6,6 +6,7 @@ import pytest
 
 import verify
 from verify import Lemma, Max, Min, chain, e, exp, floor, harmonic, integer, log, real, select, sqrt, vectors
+from verify.claims import prove as prover
 from verify.claims.prove import prove
 from verify.loading.catalogue import catalogue
 
@@ -74,3 +75,49 @@ def test_what_the_prover_does_not_know_is_inconclusive():
     found = decided(verify.norm(vectors(dim=2)) <= 1)
     assert found.verdict == "inconclusive"
     assert "gave up" in found.reason
+
+
+def doubt(statement):
+    lemma = Lemma("claim", statement, prove=True)
+    return prove(lemma, lemma.domains[0], lambda point: False).doubt
+
+
+@pytest.mark.parametrize(
+    "undefined", [sqrt(-1 / 2), log(-1), log(0), 1 / (u - u), sqrt(-y), (u - u - 8) ** (1 / 3), harmonic(-1)]
+)
+def test_what_is_undefined_matters_only_where_it_is_selected(undefined):
+    assert not doubt(select(u > 2, Min(undefined, 5), u) <= 1)
+    assert not doubt(select(u <= 2, u, select(undefined < 1, 1, 2)) <= 1)
+    assert "defined" in doubt(select(u > 0.5, 0 * undefined, u) <= 1)
+
+
+def test_an_undefined_branch_has_a_verdict():
+    assert decided(select(u > 2, sqrt(-1 / 2), u) <= 1).verdict == "proved"
+    assert decided(select(u > 0.5, sqrt(-1 / 2), u) <= 1).verdict in ("violated", "inconclusive")
+
+
+def test_a_shared_part_must_be_defined_wherever_it_is_used():
+    root = sqrt(u - 0.5)
+    assert not doubt(select(u > 0.5, root, 0) + select(u > 0.7, root, 0) <= 2)
+    assert "defined" in doubt(select(u > 0.5, root, 0) + select(u > 0.4, root, 0) <= 2)
+    assert "defined" in doubt(select(u > 0.5, root, 0) + 0 * root <= 2)
+
+
+def test_a_condition_may_hold_cases_of_its_own():
+    folded = select(u > 0.5, 1 - u, u)
+    assert not doubt(select(folded > 0.25, folded, 0) <= 0.5)
+    assert doubt(select(folded > 0.25, folded, 0) <= 0.49)
+
+
+def test_am_gm_in_four_variables_does_not_hang_on_the_version_of_z3():
+    a, b, c, d = (real(0, math.inf) for _ in range(4))
+    assert not doubt(4 * a * b * c * d <= a**4 + b**4 + c**4 + d**4)
+    assert not doubt((a * b * c * d) ** (1 / 4) <= (a + b + c + d) / 4)
+    assert doubt(4.001 * a * b * c * d <= a**4 + b**4 + c**4 + d**4)
+
+
+def test_a_question_that_is_left_open_is_asked_again(monkeypatch):
+    monkeypatch.setattr(prover._Question.points, "__defaults__", (1,))  # one step at first
+    assert not doubt(PAIRS["roots"][0])
+    monkeypatch.setattr(prover, "_RETRIES", [])
+    assert doubt(PAIRS["roots"][0])

@@ -1,9 +1,12 @@
 """Decides a statement about numbers for all their values.
 
-z3 gets a budget of steps and not of time, so the answer does not depend on the machine. Its models are only
-suggestions: one counts as a counterexample once ball arithmetic agrees, and otherwise sharpens the axioms.
+z3 gets a budget of steps and not of time, so the answer does not depend on the machine. What a step is, and
+the order in which it takes variables, vary with its version, so a question that it leaves open is asked again
+with more steps and in other orders. Its models are only suggestions: one counts as a counterexample once ball
+arithmetic agrees, and otherwise sharpens the axioms.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,12 +17,17 @@ import z3
 from verify.claims.inputs import Inputs, Point
 from verify.claims.lemma import Lemma
 from verify.claims.printing import text
-from verify.claims.prove_sympy import Expression, Translation, UnsupportedError, simplified
+from verify.claims.prove_limits import Expression, UnsupportedError
+from verify.claims.prove_sympy import Translation, simplified
 from verify.claims.prove_z3 import Encoding, Formula
 from verify.claims.terms import Term
 
 _STEPS = 400_000  # z3's rlimit for one question
 _REFINEMENTS = 6
+_SECONDS = 20  # for one question, since z3 counts no steps within its arithmetic on huge numbers
+_SHUFFLED: list[dict[str, Any]] = [{"shuffle_vars": True, "seed": seed} for seed in range(1, 4)]
+_ORDERS: list[dict[str, Any]] = [{}, {"reorder": False}, *_SHUFFLED]  # of the variables, as options of nlsat
+_RETRIES = [(_STEPS, order) for order in _SHUFFLED] + [(10 * _STEPS, order) for order in _ORDERS]
 
 
 @dataclass
@@ -51,7 +59,7 @@ class _Prover:
         self.lemma, self.refutes, self.proof = lemma, refutes, Proof()
         self.translate = Translation(domain.ranges)
         conditions = [x for x in (*lemma.assumes, lemma.where) if isinstance(x, Term)]
-        self.premises = [*self.translate.bounds, *(simplified(self.translate(x)) for x in conditions)]
+        self.premises = [simplified(self.translate(x)) for x in conditions]
 
     def examples(self) -> list[Point] | None:
         question = self._ask(sympy.false)
@@ -71,28 +79,35 @@ class _Prover:
                     return self.proof
         for link in reversed(self.lemma.links):
             if not self._holds(simplified(self.translate(link))):
-                self.proof.doubt = f"the prover gave up on {text(link)}"
+                self.proof.doubt = f"the prover gave up on {text(link)}{self._rounding()}"
                 break
             self.premises.append(simplified(self.translate(link)))  # a chain's links give its conclusion
         return self.proof
 
+    def _rounding(self) -> str:
+        if not self.translate.rounded:
+            return ""
+        value = float(next(iter(self.translate.rounded)))
+        return (
+            f". Python computed {value!r}, so the claim must hold for all numbers within rounding of it. "
+            "For an exact value, compute with Fraction or with the functions of verify"
+        )
+
     def _ask(self, claim: Expression) -> "_Question":
-        return _Question(self.translate, [*self.premises, sympy.Not(claim)])
+        return _Question(self.translate, [*self.translate.bounds, *self.premises, sympy.Not(claim)])
 
     def _holds(self, claim: Expression) -> bool:
         if claim is sympy.true:
             return True
         question = self._ask(claim)
-        for attempt in range(3 + _REFINEMENTS):
-            for point in question.points(min(attempt, 2)):
+        for points in question.attempts():
+            for point in points:
                 if self.refutes(point):
                     self.proof.counterexample = point
                     return False
             if question.answer == z3.unsat:
                 self.proof.axioms = list(dict.fromkeys([*self.proof.axioms, *question.used]))
                 return True
-            if attempt >= 2 and not question.refine():
-                break
         return False
 
 
@@ -107,13 +122,32 @@ class _Question:
         self.answer, self.model = z3.unknown, None
         self.used: list[str] = []
 
-    def points(self, strength: int) -> Iterator[Point]:
+    def attempts(self) -> Iterator[Iterator[Point]]:
+        """Ever stronger ways to ask: with more axioms, with spurious models ruled out, with more effort."""
+        left_open = []
+        for attempt in range(3 + _REFINEMENTS):
+            yield self.points(strength := min(attempt, 2))
+            if self.answer == z3.unknown:
+                left_open.append(strength)
+            if attempt >= 2 and not self.refine():
+                break
+        # Where there are no axioms, each strength is the same question.
+        for strength in left_open if self.encode.pairs else left_open[:1]:
+            for steps, options in _RETRIES:
+                yield self.points(strength, steps, **options)
+                if self.answer != z3.unknown:
+                    break
+
+    def points(self, strength: int, steps: int = _STEPS, **options: Any) -> Iterator[Point]:
         """Ask z3, and give the points that its model suggests: a rounded one first."""
         axioms = list(self.encode.axioms(strength))
         known = [*self.encode.facts, *(axiom for _, axiom in axioms)]
-        solver = self._solver(*self.constraints, *known)
+        solver = self._solver([*self.constraints, *known], steps, **options)
+        started = time.monotonic()
         self.answer, self.used = solver.check(), [*(name for name, _ in axioms), *self.encode.assumed]
-        if self.answer == z3.unsat and self._solver(*known).check() == z3.unsat:
+        if self.answer == z3.unknown and time.monotonic() - started >= _SECONDS:
+            raise UnsupportedError(f"z3 did not answer within {_SECONDS} seconds")
+        if self.answer == z3.unsat and self._solver(known, _STEPS).check() == z3.unsat:
             raise UnsupportedError("its axioms contradict each other here")
         self.model = solver.model() if self.answer == z3.sat else None
         for digits in (3, 17) if self.model is not None else ():
@@ -122,9 +156,10 @@ class _Question:
                 for key, (symbol, x) in self.unknowns.items()
             }
 
-    def _solver(self, *constraints: Formula) -> Any:
-        solver = z3.Tactic("qfnra-nlsat", self.encode.context).solver()
-        solver.set("rlimit", _STEPS)
+    def _solver(self, constraints: list[Formula], steps: int, **options: Any) -> Any:
+        solver = z3.With(z3.Tactic("qfnra-nlsat", self.encode.context), **options).solver()
+        solver.set("rlimit", steps)
+        solver.set("timeout", round(1000 * _SECONDS))
         solver.add(*constraints)
         return solver
 

@@ -14,10 +14,12 @@ from typing import Any, TypeAlias
 import sympy
 import z3
 
-from verify.claims.prove_sympy import Expression, UnsupportedError
+from verify.claims.prove_limits import Expression, UnsupportedError, is_algebraic
 
 Formula: TypeAlias = Any
 _DIGITS = 20  # of the interval around an irrational constant
+_LARGEST = sympy.Integer(10) ** 1000  # of the constants that are enclosed
+_MOST_PAIRS = 60  # the axioms grow with the square of their number
 _MONOTONE = "ln is increasing"
 _TANGENT = "ln x <= ln y + x / y - 1"
 _PADE = "ln x lies between 2(x - 1) / (x + 1) and (x - 1)(x + 5) / (4x + 2)"
@@ -55,6 +57,8 @@ class Encoding:
 
     def axioms(self, strength: int) -> Iterator[tuple[str, Formula]]:
         """More of them with each `strength` from 0 to 2: z3 is quickest with few."""
+        if len(self.pairs) > _MOST_PAIRS:
+            raise UnsupportedError(f"it would need over {_MOST_PAIRS} different logarithms and powers")
         one = Pair(self(sympy.S.One), self(sympy.S.Zero), sympy.S.One)
         fixed = sorted((p for p in [one, *self.pairs] if p.constant is not None), key=_size)
         free = [p for p in self.pairs if p.constant is None]
@@ -127,7 +131,7 @@ class Encoding:
         return value
 
     def _power(self, base: Expression, exponent: Expression) -> Formula:
-        if not exponent.is_Rational or max(abs(exponent.p), exponent.q) > 64:
+        if not is_algebraic(exponent):
             positive = self._exponential(exponent * sympy.log(base), base**exponent)
             return z3.If(self(base) > 0, positive, self._fresh())
         if abs(exponent.p) > 1:
@@ -146,7 +150,10 @@ class Encoding:
 
     def _enclose(self, x: Expression) -> None:
         try:
-            middle = sympy.Rational(str(x.evalf(_DIGITS + 2, strict=True)))
+            value = x.evalf(_DIGITS + 2, strict=True)
+            if value != 0 and not 1 / _LARGEST < abs(value) < _LARGEST:
+                return
+            middle = sympy.Rational(str(value))
         except (ArithmeticError, TypeError):  # it cancels beyond SymPy's precision, or is not real
             return
         radius = abs(middle) / 10**_DIGITS
