@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,7 @@ def test_every_layout_and_reduction_keeps_the_value_of_every_policy(data, S, A, 
         layout=f"{body}/{r_stage}{r_body}",
         start=start,
         terminal=np.isin(np.arange(S), terminal),
+        terminal_pays=False,
     )
     mdp, r, added = instance.mdp, (P * R).sum(axis=3), int(np.count_nonzero(start) > 1)
     assert mdp.r.shape == (H + added, S + added, A) and 0 <= mdp.r.min() <= mdp.r.max() <= 1
@@ -104,10 +106,61 @@ def test_files_in_the_layouts_of_other_libraries_give_one_model(tmp_path, suffix
 
 
 def test_sparse_matrices_and_rewards_by_state_are_read():
-    from scipy.sparse import csr_array
-
-    mdp = from_arrays([csr_array(P[:, a]) for a in range(A)], [0.1, 0.2, 0.3], H=2).mdp
+    mdp = from_arrays([scipy.sparse.csr_array(P[:, a]) for a in range(A)], [0.1, 0.2, 0.3], H=2).mdp
     assert np.allclose(mdp.P, P) and (mdp.r[1, :, 1] == [0.1, 0.2, 0.3]).all()
+
+
+def objects(parts):
+    array = np.empty(len(parts), dtype=object)
+    array[:] = parts
+    return array
+
+
+@pytest.mark.parametrize("kind", ["csr_array", "csc_matrix", "coo_array", "lil_matrix", "dok_array"])
+def test_every_sparse_form_gives_the_dense_model(kind):
+    sparse = getattr(scipy.sparse, kind)
+    by_action = [sparse(P[:, a]) for a in range(A)]
+    by_next = np.repeat(r[..., None], S, axis=2)
+    forms = [
+        (objects(by_action), sparse(r), None),
+        ([by_action] * H, r, None),
+        ([by_action[0], P[:, 1]], objects([sparse(by_next[:, a]) for a in range(A)]), None),
+        (sparse(P.reshape(-1, S)), r.ravel(), None),
+        (sparse(P.reshape(-1, S)), sparse(r), "quantecon"),
+        (sparse(P.reshape(-1, S)), sparse(by_next.reshape(-1, S)), None),
+        (scipy.sparse.vstack(by_action), sparse(r.T.reshape(-1, 1)), "ASS"),
+    ]
+    for transitions, rewards, layout in forms:
+        mdp = from_arrays(transitions, rewards, H=H, layout=layout).mdp
+        assert np.allclose(mdp.P, P) and np.allclose(mdp.r, r)
+    assert np.allclose(from_arrays(by_action[0], r[:, 0], H=H).mdp.P, P[:, :1])
+
+
+def test_a_sparse_matrix_that_cannot_be_read_says_why():
+    with pytest.raises(InputError, match="a multiple of 3 rows"):
+        from_arrays(scipy.sparse.csr_array(P.reshape(-1, S)[1:]), r, H=H)
+    with pytest.raises(InputError, match="written out in full"):
+        from_arrays(scipy.sparse.eye_array(10**5), np.zeros(10**5), H=H)
+
+
+@pytest.mark.parametrize("staged", [False, True])
+@pytest.mark.parametrize("start", [[1, 0, 0], [0.2, 0.3, 0.5]])
+@pytest.mark.parametrize("entries", [{"layout": "rlberry"}, {"terminal_pays": True}])
+def test_a_terminal_state_may_pay_once(tmp_path, entries, start, staged):
+    rows = np.random.default_rng(1).dirichlet(np.ones(S), (H, S, A)) if staged else np.array([P] * H)
+    rewards, ending = 5 * r - 2, changed(rows, (slice(None), 2), 0)
+    spec = saved(tmp_path / "m.npz", P=rows, r=rewards, start=start, terminal=[2], **entries)
+    assert worth(load(spec)) == pytest.approx(plain_value(ending, [rewards] * H, np.array(start)))
+    unpaid = plain_value(rows, [rewards] * H, np.array(start), [2])
+    assert worth(load(f"{spec},terminal_pays=false")) == pytest.approx(unpaid)
+
+
+def test_the_rewards_of_terminal_states_are_never_dropped_in_silence():
+    assert any("terminal_pays" in note for note in from_arrays(P, r, H=H, terminal=[2]).notes)
+    with pytest.raises(InputError, match="only terminal states have rewards"):
+        from_arrays(P, [0, 0, 1], H=H, terminal=[2])
+    with pytest.raises(InputError, match="true or false"):
+        from_arrays(P, r, H=H, terminal=[2], terminal_pays=[1, 2])
 
 
 def test_an_ambiguous_layout_must_be_named(tmp_path):

@@ -28,6 +28,7 @@ _NAMES = {
     "layout": (),
     "start": ("start_state", "start_distribution", "initial_state_distribution", "initial_state_distrib"),
     "terminal": ("terminal_states",),
+    "terminal_pays": (),
     "features": ("phi",),
     "state_features": (),
     "function_class": (),
@@ -39,7 +40,7 @@ _HEADERS = {(1, 0): np.lib.format.read_array_header_1_0, (2, 0): np.lib.format.r
 
 def read_model(spec: Spec) -> Instance:
     """Settings in `spec` win over those in the file."""
-    settings = typed(spec.settings, {"H": int, "layout": str, "start": int})
+    settings = typed(spec.settings, {"H": int, "layout": str, "start": int, "terminal_pays": bool})
     path = _regular_file(spec.source)
     content, ignored = (_read_json if path.suffix.lower() == ".json" else _read_npz)(path)
     instance = from_arrays(**{**_arguments(content), **settings})

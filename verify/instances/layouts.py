@@ -31,6 +31,37 @@ def arranged(array: Array, axes: str) -> Array:
     return array.swapaxes(1, 2) if body == "ASS" else array
 
 
+def order_of(named: str | None) -> str:
+    """The axes of P that a layout names, such as "SAS"."""
+    P_axes = (named or "").upper().partition("/")[0]
+    return _LIBRARIES.get(P_axes, P_axes)
+
+
+def unstacked(P: Floats, r: Floats, named: str | None) -> tuple[Floats, Floats, str]:
+    """A matrix `P` with a row for each state and action as (S, A, S), with `r` to match, and their layout.
+
+    The rows go state by state, as in QuantEcon, unless the layout is ASS.
+    """
+    rows, S = P.shape
+    if rows % S:
+        raise InputError(
+            f"P has shape {P.shape}. As one matrix it needs a row for each state and action, so a multiple "
+            f"of {S} rows. Where a state lacks an action, repeat the row of another."
+        )
+    A, order = rows // S, order_of(named)
+
+    def by_state(x: Floats) -> Floats:
+        return x.reshape(A, S, -1).swapaxes(0, 1) if order == "ASS" else x.reshape(S, A, -1)
+
+    if order not in ("", "SAS", "ASS"):
+        raise InputError(f"layout={named} does not fit P of shape {P.shape}. Choose SAS or ASS.")
+    if r.shape == P.shape:
+        return by_state(P), by_state(r), "SAS/SAS"
+    if r.shape in ((rows,), (rows, 1), (1, rows)):
+        r = by_state(r)[..., 0]
+    return by_state(P), r, "SAS/HSA" if r.ndim == 3 else "SAS"
+
+
 def find_layout(P: Floats, r: Floats, H: int | None, named: str | None) -> Layout:
     """The one reading that fits the shapes, the horizon and the layout that the user `named`."""
     fitting = list(_fitting(P.shape, r.shape))
@@ -62,11 +93,8 @@ def _fitting(P_shape: tuple[int, ...], r_shape: tuple[int, ...]) -> Iterator[Lay
 
 def _matches(layout: Layout, named: str) -> bool:
     """`named` gives P's axes, whose stage axis may go unsaid, and perhaps r's after a slash."""
-    P_axes, _, r_axes = named.upper().partition("/")
-    return _LIBRARIES.get(P_axes, P_axes) in (layout.P, layout.P.removeprefix("H")) and r_axes in (
-        "",
-        layout.r,
-    )
+    r_axes = named.upper().partition("/")[2]
+    return order_of(named) in (layout.P, layout.P.removeprefix("H")) and r_axes in ("", layout.r)
 
 
 def _same_model(P: Floats, r: Floats, one: Layout, other: Layout) -> bool:

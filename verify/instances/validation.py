@@ -105,10 +105,29 @@ def _marked(name: str, states: Floats, S: int) -> Bools:
     return np.isin(np.arange(S), states)
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (
+        isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0
+    )
+
+
+def _sparse_size(value: Any, depth: int = 2) -> int:
+    """The entries of a sparse matrix, or of those in a list by action, or by stage and action."""
+    if hasattr(value, "toarray"):
+        return int(prod(value.shape))
+    return sum(_sparse_size(part, depth - 1) for part in value) if depth and _is_list(value) else 0
+
+
+def _dense(value: Any, depth: int = 2) -> Any:
+    if hasattr(value, "toarray"):
+        return value.toarray()
+    return [_dense(part, depth - 1) for part in value] if depth and _is_list(value) else value
+
+
 def _rectangular(name: str, value: Any) -> Array:
-    if isinstance(value, list | tuple) and value and all(hasattr(part, "toarray") for part in value):
-        require_entries(sum(prod(part.shape) for part in value), name)  # pymdptoolbox's sparse matrices
-        value = [part.toarray() for part in value]
+    if entries := _sparse_size(value):
+        require_entries(entries, f"{name}, written out in full,")
+        value = _dense(value)
     try:
         array = np.asarray(value)
         if array.dtype.kind in "biuf":
