@@ -8,7 +8,7 @@ import pytest
 from verify.lemmas.tabular.family import rlberry as adapters
 
 from verify import Results, Task
-from verify.instances import load
+from verify.instances import from_arrays, load
 
 needs_rlberry = pytest.mark.skipif(find_spec("rlberry") is None, reason='needs pip install ".[rlberry]"')
 
@@ -40,11 +40,62 @@ def test_the_gamble_alone_refutes_optimism(verify_command):
     assert verify_command("run", "optimism", *words).exit_code == 1
 
 
+def start_value(peer, kind, mdp, episodes, seed=0):
+    """The largest Q at the start, on which the bare library acts after its own `fit`."""
+    env = peer.finite_mdp(mdp)
+    if kind == "ucbvi":
+        agent = peer.ucbvi(mdp, env=env, seed=seed, stage_dependent=False)
+        agent.fit(episodes)
+        return agent.Q[0, mdp.start].max()
+    agent = peer.lsvi_ucb(mdp, np.eye(mdp.S * mdp.A).reshape(mdp.S, mdp.A, -1), env=env, seed=seed)
+    agent.fit(episodes)
+    return agent._compute_q_vec(agent.w_vec[0], mdp.start, 1.0).max()
+
+
 @needs_rlberry
-def test_lsvi_ucb_has_the_same_cap(verify_command):
-    done = verify_command("run", "--algorithm", "rlberry:lsvi-ucb", "--mdp", "flat:S=1,A=2,H=2")
-    first = Results.load("reports/results.json")["optimism"].violation.first
-    assert (done.exit_code, first.lhs, first.rhs) == (1, 2, 1)
+@pytest.mark.parametrize("H", [2, 3])
+def test_the_cap_of_lsvi_ucb_shows_from_three_stages_on(verify_command, H):
+    from references import rlberry_peer as peer
+
+    verify_command("run", "optimism", "--algorithm", "rlberry:lsvi-ucb", "--mdp", f"flat:H={H}", "--jobs", 1)
+    found, bare = (
+        Results.load("reports/results.json")["optimism"],
+        start_value(peer, "lsvi", load(f"flat:H={H}").mdp, 59),
+    )
+    assert (found.verdict == "violated") == (bare < H) == (H == 3)
+    if H == 3:
+        assert found.violation.worst.rhs == pytest.approx(bare, abs=0.01)
+
+
+@needs_rlberry
+def test_the_cap_of_ucbvi_is_in_its_own_table_and_reaches_q_from_three_stages_on():
+    from references import rlberry_peer as peer
+
+    two, three = load("flat:H=2").mdp, load("flat:H=3").mdp
+    assert peer.ucbvi(two, env=peer.finite_mdp(two), stage_dependent=False).V[0, 0] == 1
+    assert start_value(peer, "ucbvi", two, 100) > 2
+    assert start_value(peer, "ucbvi", three, 100) < 3
+
+
+@needs_rlberry
+@pytest.mark.parametrize("kind", ["ucbvi", "lsvi"])
+def test_the_bare_library_loses_optimism_on_the_gamble(kind):
+    from references import rlberry_peer as peer
+
+    mdp = load("gamble:H=20,A=1", stationary=True).mdp
+    assert any(start_value(peer, kind, mdp, 20, seed) < mdp.optimal_value for seed in range(60))
+
+
+@needs_rlberry
+def test_a_grid_world_is_worth_what_rlberry_pays():
+    from rlberry.envs.finite import GridWorld
+
+    env = GridWorld(nrows=3, ncols=3, walls=(), terminal_states=((2, 2),), success_probability=1.0)
+    env.reset()
+    steps = [env.step(env.a_str2idx[way]) for way in ("right", "right", "down", "down", "down")]
+    assert [step[1:3] for step in steps] == [(0, False)] * 4 + [(1, True)]
+    for H, worth in ((4, 0), (5, 1), (10, 1)):
+        assert from_arrays(env.P, env.R, H=H, terminal=[8], layout="rlberry").mdp.optimal_value == worth
 
 
 @needs_rlberry

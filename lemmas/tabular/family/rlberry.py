@@ -81,6 +81,7 @@ class UCBVI:
 class LSVIUCB:
     """`LSVIUCBAgent` without a discount, on one-hot features.
 
+    It caps the targets of its regression, but acts on Q without a cap, so V is the largest such Q.
     Left alone, it lets the earlier steps of an episode shrink the bonuses of the later ones. A checked agent
     commits to a policy, so its choices are held at those that it would make at the start of the episode.
     """
@@ -114,7 +115,7 @@ class LSVIUCB:
         Q = np.array(
             [[agent._compute_q_vec(w, s, agent.bonus_scale_factor) for s in states] for w in weights]
         )
-        return Plan(Q.argmax(axis=2), np.minimum(Q.max(axis=2), agent.v_max), Q)
+        return Plan(Q.argmax(axis=2), Q.max(axis=2), Q)
 
     def observe(self, states: Array, actions: Array) -> None:
         self._replay.load(states, actions)
