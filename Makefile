@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PINS ?= -c constraints.txt
 BIN := .venv/bin
 
 .PHONY: lemmas test lint bench
@@ -20,7 +21,7 @@ bench: .venv-rlberry/.ready
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet $(PINS) -e ".[dev]"
 	touch $@
 
 .venv-rlberry/.ready: pyproject.toml
