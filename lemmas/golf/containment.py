@@ -19,6 +19,7 @@ from verify.quantities.golf import (
     wide_enough,
 )
 from verify.quantities.golf_losses import rounding, true_excess
+from verify.quantities.room import has_met, value_swing
 
 from . import golf_runs
 from .algorithm import attainable_choice, completeness, optimistic_choice
@@ -62,6 +63,7 @@ containment = on_runs(
     title="Q* never leaves the confidence set",
     role="guarantee",
     trivial=k,
+    live_when=has_met(value_swing),  # without noise, Q* has no loss
     assumes=[unit_range, realizable, wide_enough],
     fails_at_most=delta / 4,
     proven_at_most=rivals * exp(-2 * beta),
@@ -76,6 +78,7 @@ margin = step(
     title="Q* passes its test by more than an agent's rounding",
     role="guarantee",
     trivial=k + beta / 4,
+    live_when=has_met(value_swing),
     assumes=[unit_range, realizable, wide_enough],
     fails_at_most=rivals * exp(-1.5 * beta),
     rests_on=one_step,

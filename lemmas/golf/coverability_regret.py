@@ -18,6 +18,7 @@ from verify.quantities.golf_coverage import (
     share,
     stable,
 )
+from verify.quantities.room import worst_gap
 
 from . import golf_runs
 from .algorithm import chooses_from_class, greedy_policy, value
@@ -152,7 +153,7 @@ coverability_regret = on_runs(
     "golf-regret-coverability",
     [regret <= bound, bound <= H * sqrt(2 * C_cov * (k + 1)) * (1 + sqrt(harmonic(k + 1) * B_mean))],
     title="GOLF's regret is at most H (min(K, 2 C) + sqrt(2 C H_K B_a K)), which is O(H sqrt(C beta K H_K))",
-    trivial=k + 1,
+    trivial=worst_gap * (k + 1),
     assumes=[*ASSUMPTIONS, wide_enough],
     given=[*chooses_from_class, optimism, mean_squares_bound],
     fails_at_most=delta,

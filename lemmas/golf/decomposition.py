@@ -5,6 +5,7 @@ from functools import partial
 from verify import Lemma, Wrong, define, running_sum, sum_stages
 from verify.quantities import Delta, V_pi, at_start, gap, k, regret
 from verify.quantities.golf import bellman_error, sample_error
+from verify.quantities.room import worst_gap
 
 from . import golf_runs
 from .containment import optimism
@@ -36,7 +37,7 @@ decomposition = on_runs(
     "golf-regret-decomposition",
     regret <= all_errors,
     title="The regret is at most the sum of all mean Bellman residuals",
-    trivial=k + 1,
+    trivial=worst_gap * (k + 1),
     given=[optimism],
     rests_on=[episode_regret],
     wrong=Wrong("without optimism", given=(), algorithm="verify.lemmas.golf.family.bugs:Pessimistic"),

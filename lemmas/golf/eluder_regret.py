@@ -34,6 +34,7 @@ from verify.quantities.golf import (
     wide_enough,
 )
 from verify.quantities.golf_eluder import conversion_bound, d_points, d_policies, omega, squared_means
+from verify.quantities.room import has_moved, worst_gap
 
 from . import golf_runs
 from .algorithm import chooses_from_class, membership, value
@@ -96,6 +97,7 @@ policies_regret = step(
     "golf-regret-eluder-policies",
     regret <= policies_bound,
     title="With the class's occupancies, the regret is at most H (2 sqrt(d B_a K) + min(K, d) + sqrt(K))",
+    trivial=worst_gap * (k + 1),
     given=[*chooses_from_class, optimism, mean_squares_bound],
     assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,
@@ -137,6 +139,7 @@ azuma = step(
     martingale <= deviation,
     title="By Azuma's inequality the martingale stays small",
     trivial=2 * (k + 1) * (H - 1),
+    live_when=has_moved(martingale),
     assumes=unit_range,
     fails_at_most=delta / 4,
     wrong=Wrong("without the factor K", statement=martingale <= deviation / sqrt(K) / 4),
@@ -160,6 +163,7 @@ points_regret = step(
     "golf-regret-eluder-points",
     regret <= points_bound + deviation,
     title="With point masses, the same bound holds with B_b, plus Azuma's term",
+    trivial=worst_gap * (k + 1),
     given=[*chooses_from_class, optimism, sample_squares_bound, azuma],
     assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,
@@ -199,6 +203,7 @@ eluder_regret = on_runs(
     "golf-regret-eluder",
     regret <= bound,
     title="GOLF's regret is O(H sqrt(max(1, d_BE) beta K))",
+    trivial=worst_gap * (k + 1),
     given=[*chooses_from_class, optimism, mean_squares_bound, sample_squares_bound, azuma],
     assumes=[*ASSUMPTIONS, wide_enough],
     fails_at_most=delta,

@@ -7,6 +7,7 @@ from verify.quantities import H, K, S, delta, h
 from verify.quantities.linear import conditioning, d, ridge
 from verify.quantities.linear_model import imprecision, linear_mdp, weight_norm
 from verify.quantities.ridge_regression import MOST_VERTEX_STATES, error, noise, radius, vertex_noise, width
+from verify.quantities.room import farthest, has_met
 from verify.quantities.tabular import pooling
 
 from . import lin_runs
@@ -37,7 +38,7 @@ worst_at_a_vertex = step(
     title="No target has more noise than the worst vertex of the cube that holds it",
     assumes=few_states,
     given=[value_range],
-    live_when=h < H - 1,
+    live_when=(h < H - 1) & has_met(farthest),
     scale=H * conditioning,
     wrong=Wrong("a quarter of that", statement=noise <= (H - h - 1) * vertex_noise / 4),
 )
@@ -48,6 +49,7 @@ all_vertices = step(
     title="The noise is small for every bounded target at once",
     assumes=few_states,
     where=h < H - 1,
+    live_when=has_met(farthest),
     fails_at_most=delta,
     constant=0.5,
     wrong=Wrong(

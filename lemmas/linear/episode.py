@@ -5,6 +5,7 @@ from functools import partial
 from verify import Lemma, Wrong, chain, sum_stages
 from verify.quantities import Delta, H, P, Q_hat, V_hat, V_pi, at_start, bonus, expect, gap, h, played, r
 from verify.quantities.ridge_regression import error, prediction, rounding
+from verify.quantities.room import worst_gap
 
 from . import lin_runs
 from .algorithm import backup, bonus_dominates, value_backup, value_dominates, value_range
@@ -105,7 +106,7 @@ episode_bound = result(
     gap <= 2 * expected_bonus,
     title="The regret of an episode is at most twice its expected bonuses",
     given=events,
-    trivial=H,
+    trivial=worst_gap,
     scale=H * rounding,
     rests_on=[optimistic_gap, twice_the_bonus],
     wrong=Wrong("half the bonuses", statement=gap <= expected_bonus / 2),

@@ -11,6 +11,7 @@ from verify.quantities import Delta, H, K, at_start, delta, expect, gap, regret,
 from verify.quantities.linear import conditioning, d, n, potential, ridge
 from verify.quantities.linear_model import short_features
 from verify.quantities.ridge_regression import rounding, top_beta, width
+from verify.quantities.room import has_moved, worst_gap
 
 from . import episode, lin_runs
 from .algorithm import bonus_shape
@@ -43,7 +44,7 @@ summed = step(
     chain(regret, 2 * running_sum(episode.expected_bonus), 2 * top_beta * expected_widths),
     title="The regret is at most twice beta times the expected norms of the features",
     given=events,
-    trivial=n * H,
+    trivial=n * worst_gap,
     scale=n * H * rounding,
     rests_on=[episode.episode_bound],
     wrong=without_events,
@@ -73,6 +74,7 @@ martingale_bound = step(
     title="The visited norms stay close to the expected ones",
     assumes=[short_features],
     trivial=n * H / sqrt(ridge),
+    live_when=has_moved(martingale),
     fails_at_most=delta,
     wrong=Wrong("increments 500 times smaller", statement=martingale <= azuma / 500),
     note="Azuma's inequality, for increments that range over H / sqrt(ridge).",
@@ -84,7 +86,7 @@ regret_bound = result(
     title="The regret grows as the root of the number of episodes, whatever S and A are",
     assumes=[ridge >= 1, short_features],
     given=events,
-    trivial=n * H,
+    trivial=n * worst_gap,
     constant=2 * 2**0.5,
     scale=n * H * rounding,
     rests_on=[summed, own_stage, cauchy_schwarz, gap_range],
@@ -101,13 +103,16 @@ regret_bound = result(
     note="The text writes R_K for its expectation, in which the martingale vanishes and delta K H is added.",
 )
 
+sharp_bound = 2 * top_beta * (H * sqrt(C * n * gain) + azuma)
+
 sharp_regret_bound = step(
     "lin-regret-sharp",
-    regret <= 2 * top_beta * (H * sqrt(C * n * gain) + azuma),
+    regret <= sharp_bound,
     title="With probability 1 - 2 delta, the regret meets the bound with the sharp potential",
     given=[*events, martingale_bound],
-    trivial=n * H,
+    trivial=n * worst_gap,
     scale=n * H * rounding,
     rests_on=[summed, own_stage, sharp],
+    waterfall=[("regret", regret), ("the sharp potential and Azuma's term", sharp_bound)],
     wrong=without_events,
 )

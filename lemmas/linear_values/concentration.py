@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from verify import Inputs, Lemma, Wrong, exp, integer, log, quantity, real, running_sum, sqrt
-from verify.quantities import V_pi, at_start, delta, k
+from verify import Inputs, Lemma, Wrong, exp, integer, log, quantity, real, running_sum, sqrt, sum_stages
+from verify.quantities import V_pi, at_start, delta, expect
 from verify.quantities.linear_values import linear_values, mean_return, mean_square, noise, tau
+from verify.quantities.room import farthest
 
 from . import rounds
 
@@ -64,7 +65,7 @@ feasible = result(
     title="(w*, theta*) meets the constraint of every round",
     over=rounds,
     assumes=[linear_values],
-    trivial=sqrt(k + 1),
+    trivial=sqrt(running_sum(mean_square)),
     fails_at_most=delta / 2,
     rests_on=[moment, residual_budget],
     wrong=Wrong("the mean of the squares", statement=sqrt(running_sum(mean_square)) <= tau),
@@ -80,6 +81,7 @@ honest_returns = step(
     over=rounds,
     assumes=[linear_values],
     trivial=1 - at_start(V_pi),
+    live_when=sum_stages(expect(farthest)) > 0,
     fails_at_most=delta / 2,
     rests_on=[return_budget],
     wrong=Wrong("no radius at all", statement=overrating <= 0),

@@ -9,6 +9,7 @@ from functools import partial
 from verify import Lemma, Runs, Wrong, sum_stages
 from verify.quantities import H, P, V_pi, V_star, at_start, delta, expect, gap, played, r
 from verify.quantities.linear_values import Q_w, V_theta, eta, linear_values, promise, slip
+from verify.quantities.room import worst_gap
 
 from . import rounds
 from .algorithm import (
@@ -119,7 +120,7 @@ decomposition = result(
     title="A round's regret is at most the sum over stages of |<W - W*, X>|",
     role="guarantee",
     assumes=[linear_values],
-    trivial=1,
+    trivial=worst_gap,
     given=[optimism],
     rests_on=[first_step, start, identity],
     wrong=Wrong("half the residuals", statement=gap <= residuals / 2 + inexactness),

@@ -9,12 +9,13 @@ from verify import Inputs, Lemma, Runs, Wrong, ceil, chain, e, integer, log, rea
 from verify.base.arrays import Floats
 from verify.claims.inputs import Point
 from verify.measures.independence import doubling_sequence, leaning_sequence
-from verify.quantities import K, k
+from verify.quantities import K
 from verify.quantities.independence import (
     B_phi,
     B_theta,
     closed_bound,
     count,
+    distinct_count,
     epsilon,
     independent,
     kept_log_det,
@@ -52,13 +53,12 @@ other_balls = Inputs(
     examples=shrunken,
     label="other balls",
 )
-# A repeated feature is dependent, so only a model with more cells than the bound allows could exceed it.
-many_features = Runs("lin-ucbvi", mdp="signed:S=60,A=4,H=3,d=3", episodes=2000)
-everywhere: list[Runs | Inputs] = [Runs("lin-ucbvi"), many_features, sequences]
+everywhere: list[Runs | Inputs] = [Runs("lin-ucbvi"), sequences]
 
 result = partial(Lemma, source="Chapter 3, Lemma 3.6", role="guarantee")
 step = partial(result, part_of="eps-independence-count")
 on_kept = partial(step, over=everywhere, where=independent > 0, assumes=[short_features])
+distinct = distinct_count(x)
 conditioning = kept_trace / regulariser
 
 definition = on_kept(
@@ -154,7 +154,7 @@ independence_count = result(
     over=everywhere,
     assumes=[short_features],
     headline=True,
-    trivial=k + 1,
+    trivial=distinct,
     rests_on=[squeeze, solving, constants],
     wrong=Wrong("2.7 in place of 3.902", statement=count <= 2.7 * d * log(1 + 9.866 / epsilon**2)),
 )
@@ -165,7 +165,7 @@ sharp = step(
     title="The same argument with the best weight on lambda, solved for n numerically",
     over=everywhere,
     assumes=[short_features],
-    trivial=k + 1,
+    trivial=distinct,
     rests_on=[squeeze],
     wrong=Wrong("four fifths of it", statement=count <= 0.8 * longest),
 )

@@ -2,9 +2,20 @@
 
 from functools import partial
 
-from verify import Lemma, Wrong, chain, define, floor, indicator, running_max, running_sum, sqrt, sum_stages
+from verify import (
+    Lemma,
+    Wrong,
+    chain,
+    define,
+    floor,
+    indicator,
+    running_max,
+    running_sum,
+    sqrt,
+    sum_stages,
+)
 from verify.quantities import H, V_star, at_start, delta, k
-from verify.quantities.independence import closed_bound
+from verify.quantities.independence import closed_bound, distinct_count
 from verify.quantities.linear import d
 from verify.quantities.linear_values import (
     T,
@@ -26,6 +37,7 @@ from verify.quantities.linear_values import (
     slip,
     tau,
 )
+from verify.quantities.room import worst_gap
 
 from . import rounds
 from .algorithm import constraint, norms, planted
@@ -75,7 +87,7 @@ own_count = step(
     title="At each stage, at most 7.804 d ln(1 + 9.866 / tau^2) rounds have an independent vector",
     source="Chapter 3, Lemma 3.6",
     role="guarantee",
-    trivial=k + 1,
+    trivial=distinct_count(X_hat),
     rests_on=[independence_count, scaled, balls],
     wrong=Wrong("at most d", statement=directions <= d),
 )
@@ -127,8 +139,8 @@ pac_guarantee = result(
     source="Chapter 3, Definition 3.2",
     role="guarantee",
     where=done,
-    trivial=at_start(V_star),
+    trivial=worst_gap,
     given=[optimism, honest_returns, best_policy],
     fails_at_most=delta,
-    wrong=Wrong("from the second round on", where=k >= 1),
+    wrong=Wrong("0.85 epsilon", statement=at_start(V_star) - output_value <= 0.85 * accuracy),
 )

@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Max, Wrong, quantity, real, sqrt, sum_over
+from verify import Lemma, Max, Wrong, quantity, real, select, sqrt, sum_over
 from verify.claims.terms import Term
-from verify.quantities import L2, A, H, S, delta, n, p, p_hat
+from verify.quantities import L2, A, H, S, delta, n, p, p_hat, visited
+from verify.quantities.room import farthest
 from verify.quantities.tabular import c
 from verify.quantities.tails import crossing
 
@@ -17,6 +18,7 @@ from .optimism import count_shift
 pointwise = partial(Lemma, source="Lecture 11, Lemma 9", over=ucbvi_runs, role="guarantee")
 step = partial(pointwise, part_of="bernstein-concentration")
 leading = 2 * sqrt(p * L2 / (n + 1))
+headroom = select(p > 0, 1 - p, 0)  # an impossible next state is never counted
 
 
 def failure_with(root: float, linear: float) -> Term:
@@ -42,7 +44,7 @@ bernstein = pointwise(
     "bernstein-concentration",
     p_hat - p <= leading + 4 * L2 / (n + 1),
     title="No empirical transition probability is far above the true one",
-    trivial=1 - p,
+    trivial=headroom,
     fails_at_most=delta,
     proven_at_most=delta / 2,
     rests_on=[bernstein_exact_tail, count_shift, union_budget],
@@ -54,7 +56,7 @@ bernstein_sharp = step(
     "bernstein-concentration-sharp",
     p_hat - p <= leading + 2 / 3 * L2 / (n + 1),
     title="The same with 2/3 in place of 4",
-    trivial=1 - p,
+    trivial=headroom,
     fails_at_most=delta / 2,
     wrong=Wrong("a fifth of the leading term", statement=p_hat - p <= leading / 5 + 2 / 3 * L2 / (n + 1)),
 )
@@ -78,7 +80,7 @@ entrywise = step(
     "self-bounding-entry",
     p_hat - p <= p / H + (H + 4) * L2 / (n + 1),
     title="So each entry exceeds the true one by at most a share of itself and a term in 1 / N",
-    trivial=1 - p,
+    trivial=headroom,
     given=[bernstein],
     rests_on=[am_gm],
     wrong=Wrong("without the share of P", statement=p_hat - p <= (H + 4) * L2 / (n + 1)),
@@ -91,7 +93,7 @@ self_bounding = summed(
     "self-bounding-error",
     worst_excess <= c * H**2 * S * L2 / (n + 1),
     title="For every f from 0 to H, the model error is at most P f / H and a term in 1 / N",
-    trivial=H,
+    trivial=Max((H + 1) * visited(farthest) - 1, 0),
     constant=1,
     given=[bernstein],
     rests_on=[entrywise],

@@ -21,6 +21,7 @@ from verify.quantities import (
     visited,
     xi,
 )
+from verify.quantities.room import worst_gap
 from verify.quantities.tabular import clipped, estimate
 
 from . import ucbvi_runs
@@ -80,7 +81,7 @@ regret_decomposition = step(
     "regret-decomposition",
     gap <= expected_cost,
     title="With optimism, so is the episode's regret",
-    trivial=H,
+    trivial=worst_gap,
     given=[optimism],
     rests_on=[decomposition],
     wrong=Wrong("no bonuses", statement=gap <= sum_stages(expect(abs(model_error)))),

@@ -6,6 +6,7 @@ import numpy as np
 
 from verify import Lemma, Wrong, chain, e, integer, sum_stages
 from verify.quantities import Delta, H, P, at_start, bonus, expect, gap, h, known_rewards, played, visited, xi
+from verify.quantities.room import worst_gap
 from verify.quantities.tabular import G, compounded_cost, correction, remaining_cost
 
 from . import ucbvi_runs
@@ -82,7 +83,7 @@ refined_episode = on_events(
     chain(gap, at_start(Delta), e * sum_stages(expect(cost))),
     title="An episode's regret is at most e times its expected bonuses and corrections",
     source="Lecture 11, Lemma 12",
-    trivial=H,
+    trivial=worst_gap,
     rests_on=[policy_recursion, growth],
     wrong=Wrong("a third in place of e", statement=chain(gap, at_start(Delta), sum_stages(expect(cost)) / 3)),
 )

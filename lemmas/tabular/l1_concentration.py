@@ -22,7 +22,8 @@ from verify import (
 )
 from verify.base.arrays import Array
 from verify.claims.terms import Term
-from verify.quantities import A, H, K, L, S, delta, l1_error, n, p, p_hat
+from verify.quantities import A, H, K, L, S, delta, l1_error, n, p, p_hat, visited
+from verify.quantities.room import farthest
 from verify.quantities.tails import crossing, l1_tail
 
 from . import ucbvi_runs
@@ -91,7 +92,7 @@ l1_concentration = Lemma(
     over=ucbvi_runs,
     role="guarantee",
     headline=True,
-    trivial=2,
+    trivial=visited(2 * farthest),
     fails_at_most=delta / 2,
     proven_at_most=delta / 2 * exp(S * log(2) - (2 * S - 1) * L),
     rests_on=[fixed_n, subset_tail, union_budget],
@@ -104,7 +105,7 @@ l1_sharp = step(
     "l1-concentration-sharp",
     l1_error <= sqrt(2 * (S * log(2) + L) / n),
     title="The radius that spends the same budget",
-    trivial=2,
+    trivial=visited(2 * farthest),
     fails_at_most=delta / 2,
     wrong=Wrong("a radius without L", statement=l1_error <= sqrt(S * log(2) / n)),
 )
@@ -115,7 +116,7 @@ holder = step(
     "l1-holder",
     [chain(worst_function, H * l1_error, 2 * H * sqrt(S * L / n)), worst_function == H * l1_error / 2],
     title="So is the mean of any function with values from 0 to H, the worst of which errs by half that",
-    trivial=H,
+    trivial=H * visited(farthest),
     given=[l1_concentration],
     wrong=Wrong("less than half the distance", statement=worst_function <= 0.49 * H * l1_error),
 )

@@ -3,7 +3,8 @@
 import numpy as np
 
 from verify import Lemma, Wrong, define, real, running_max, sqrt
-from verify.quantities import H, gap, k, regret
+from verify.quantities import gap, k, regret
+from verify.quantities.room import worst_gap
 
 from . import ucbvi_runs
 from .regret import ucbvi_regret
@@ -18,7 +19,8 @@ online_to_batch = Lemma(
     source=SOURCE,
     over=ucbvi_runs,
     role="guarantee",
-    trivial=H,
+    trivial=worst_gap,
+    live_when=regret > 0,
     wrong=Wrong("the last policy in place of the best", statement=gap <= regret / (k + 1)),
 )
 

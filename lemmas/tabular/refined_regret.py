@@ -6,6 +6,7 @@ import numpy as np
 
 from verify import Lemma, Runs, Wrong, chain, define, e, log, real, running_sum, sqrt
 from verify.quantities import L2, A, H, L, N, S, bonus, k, known_rewards, regret, visited
+from verify.quantities.room import worst_gap
 from verify.quantities.tabular import c, correction
 
 from . import ucbvi_runs
@@ -74,7 +75,7 @@ refined_regret = on_runs(
     "ucbvi-refined-regret",
     regret - martingale <= bound,
     title="UCBVI's regret, less a martingale, is at most 8e H^2 sqrt(SAKL) and a logarithmic term",
-    trivial=H * (k + 1),
+    trivial=worst_gap * (k + 1),
     given=events,
     rests_on=[regret_from_optimism, refined_episode, pathwise, bonus_sum, correction_sum, failure_budget],
     waterfall=[
@@ -95,9 +96,8 @@ printed_shape = H**2 * sqrt(S * A * (k + 1)) * L2 + H**3 * S**2 * A * L2 * log(2
 
 printed_regret = step(
     "ucbvi-refined-regret-constant",
-    regret - martingale <= 8 * e * printed_shape,
-    title="The printed form holds with C = 8e",
-    trivial=H * (k + 1),
+    [bound <= 8 * e * printed_shape, regret - martingale <= 8 * e * printed_shape],
+    title="The explicit bound is below the printed form with C = 8e, which therefore holds",
     assumes=[known_rewards, L2 >= 1],
     given=events,
     rests_on=[refined_regret],
@@ -106,5 +106,5 @@ printed_regret = step(
         ("the explicit bound", bound),
         ("one constant", 8 * e * printed_shape),
     ],
-    wrong=Wrong("C = 1/100", statement=regret - martingale <= printed_shape / 100),
+    wrong=Wrong("C = 2e", statement=bound <= 2 * e * printed_shape),
 )

@@ -5,7 +5,7 @@ The printed bound is on the mean. Here it is checked on each path, with the mart
 
 from functools import partial
 
-from verify import Lemma, Wrong, define, log, running_sum, sqrt, sum_stages
+from verify import Lemma, Wrong, define, log, running_sum, select, sqrt, sum_stages
 from verify.claims.terms import Term
 from verify.quantities import (
     A,
@@ -30,6 +30,7 @@ from verify.quantities import (
     visited,
     xi,
 )
+from verify.quantities.room import farthest, worst_gap
 
 from . import optimistic_runs, ucbvi_runs
 from .algorithm import bonus_formula
@@ -67,7 +68,7 @@ model_error_bound = step(
     "model-error-bound",
     abs(model_error) <= played(error_radius),
     title="Lemma 4 bounds the model error against the agent's own values, in unvisited cells too",
-    trivial=H - h - 1,
+    trivial=(H - h - 1) * played(select(N >= 1, farthest, 1)),
     given=[l1_concentration],
     rests_on=[holder, count_shift],
     wrong=Wrong("a radius without L and S", statement=abs(model_error) <= played(H * sqrt(1 / (N + 1)) / 2)),
@@ -91,7 +92,7 @@ episode_regret = step(
     "episode-regret",
     gap <= (2 + 2 * sqrt(2)) * H * sqrt(S * L) * expected_roots,
     title="An episode's regret is at most a multiple of its expected inverse root counts",
-    trivial=H,
+    trivial=worst_gap,
     given=[l1_concentration, optimism],
     rests_on=[regret_decomposition, model_error_bound, bonus_bound],
     wrong=Wrong("without L", statement=gap <= H * sqrt(S) * expected_roots),
@@ -101,7 +102,7 @@ azuma = step(
     "martingale-bound",
     martingale <= sqrt(K * H**3 * log(1 / delta) / 6),
     title="By Azuma's inequality the martingale stays small, unless optimism fails",
-    trivial=(k + 1) * H * (H - 1) / 2,
+    trivial=running_sum(sum_stages((H - h - 1) * visited(farthest))),
     fails_at_most=2 * delta,
     rests_on=[optimism],
     wrong=Wrong("without the factor K", statement=martingale <= sqrt(H**3 * log(1 / delta) / 6)),
@@ -113,7 +114,7 @@ ucbvi_regret = on_runs(
     "ucbvi-regret",
     regret - martingale <= bound,
     title="UCBVI's regret, less a martingale, is at most 9.66 H^2 S sqrt(AKL)",
-    trivial=H * (k + 1),
+    trivial=worst_gap * (k + 1),
     given=[l1_concentration, optimism],
     rests_on=[regret_from_optimism, decomposition, episode_regret, counting_bound, azuma],
     waterfall=[
@@ -138,7 +139,7 @@ ucbvi_regret_sharp = step(
     "ucbvi-regret-sharp",
     regret - martingale <= sharp_bound,
     title="The same with the bonus as it is and the exact supremum of Lemma 4",
-    trivial=H * (k + 1),
+    trivial=worst_gap * (k + 1),
     given=[l1_concentration, optimism],
     rests_on=[holder, bonus_bound, counting_bound],
     waterfall=[("measured regret", regret), ("all steps together", sharp_bound)],

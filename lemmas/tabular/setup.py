@@ -18,11 +18,11 @@ bellman_optimality = Lemma(
 
 value_range = Lemma(
     "value-range",
-    chain(0, visited(V_pi), visited(V_star), H - h),
+    [chain(visited(V_pi), visited(V_star), H - h), 0 <= visited(V_pi)],
     title="No policy beats the optimal values, and these are at most the stages that remain",
     source="Lecture 11, Setup",
     over=ucbvi_runs,
     role="guarantee",
     part_of="optimism",
-    wrong=Wrong("one stage too few", statement=chain(0, visited(V_pi), visited(V_star), H - h - 1)),
+    wrong=Wrong("one stage too few", statement=chain(visited(V_pi), visited(V_star), H - h - 1)),
 )

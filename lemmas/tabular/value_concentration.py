@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Wrong, exp, integer, log, max_over, quantity, real, sqrt, sum_stages
-from verify.quantities import A, H, K, L, S, delta, h, n, optimal_value_error
+from verify.quantities import A, H, K, L, S, delta, n, optimal_value_error, visited
+from verify.quantities.room import value_swing
 from verify.quantities.tabular import pooling, span
 from verify.quantities.tails import crossing
 
@@ -48,7 +49,7 @@ value_concentration = Lemma(
     source="Lecture 11, Lemma 5",
     over=ucbvi_runs,
     role="guarantee",
-    trivial=H - h - 1,
+    trivial=visited(value_swing),
     fails_at_most=delta / 2,
     proven_at_most=2 * S * A * K * pooling * sum_stages(exp(-2 * L * H**2 / span**2)),
     rests_on=[hoeffding, hoeffding_budget, union_budget],
@@ -60,7 +61,7 @@ value_sharp = step(
     optimal_value_error <= max_over(span) * sqrt((L + log(2 * pooling)) / (2 * n)),
     title="The radius that spends the same budget, by the span of V*",
     over=ucbvi_runs,
-    trivial=max_over(span),
+    trivial=visited(value_swing),
     fails_at_most=delta / 2,
     wrong=Wrong(
         "a radius without L", statement=optimal_value_error <= max_over(span) * sqrt(log(2) / (2 * n))

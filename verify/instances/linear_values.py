@@ -101,6 +101,20 @@ def line(rng: np.random.Generator, *, H: int = 5, loss: float = 0.02) -> Instanc
     return Instance(_stationary(P, r, H), features=np.stack([idle, paid], axis=1), state_features=paid)
 
 
+def near_miss(rng: np.random.Generator, *, H: int = 5, gap: float = 0.045) -> Instance:
+    """One choice among rewards of 1/2, 1/2 - `gap` and 0. Optimism takes the second, and may be content.
+
+    Only its long feature can promise more than 1/2. No state feature can promise over 0.501, so the first
+    round falls short of its promise by little more than `gap`.
+    """
+    if H < 1 or not 0 < gap <= 0.5:
+        raise InputError(f"near-miss: H={H} and gap={gap} must be positive, with gap at most 0.5.")
+    P = np.tile([0.0, 1.0], (2, 3, 1))
+    features = np.array([[[0.5, 0], [0.5 - gap, 0.8], [0, 0]], np.zeros((3, 2))])
+    mdp = _stationary(P, features[..., 0], H)
+    return Instance(mdp, features=features, state_features=np.array([[0.501, 0], [0, 0]]))
+
+
 def valued_terminal(rng: np.random.Generator) -> Instance:
     """Meets Definition 3.1, but a candidate can give value to the terminal state, which hides a residual."""
     P = np.array([[[0, 1.0], [0, 1]], [[0, 1], [0, 1]]])
@@ -126,6 +140,7 @@ GENERATORS: dict[str, Callable[..., Instance]] = {
     "typed": typed,
     "toss": toss,
     "line": line,
+    "near-miss": near_miss,
     "valued-terminal": valued_terminal,
     "short-feature": short_feature,
     "stageless": stageless,

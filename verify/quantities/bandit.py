@@ -7,7 +7,7 @@ import numpy as np
 from verify.base.arrays import Floats, Ints
 from verify.claims.functions import log, select, sqrt
 from verify.claims.quantity import define, quantity
-from verify.episodic.mdp import MDP
+from verify.quantities import room
 from verify.quantities.common import A, K, delta
 from verify.quantities.counts import N
 
@@ -22,12 +22,7 @@ def earned(A: int, actions: Ints, rewards: Floats, memory: SimpleNamespace) -> F
     return sums[:-1, None, None]
 
 
-@quantity(r"\Delta_{\max}")
-def worst_gap(mdp: MDP) -> float:
-    """The regret of one pull of the worst arm."""
-    return float(np.ptp(mdp.r))
-
-
+worst_gap = room.worst_gap  # here, the regret of one pull of the worst arm
 ell = define("ell", log(2 * K * A / delta), r"\ell")
 mu_hat = define("mu_hat", earned / N, r"\hat{\mu}")
 radius = define("radius", sqrt(2 * ell / N), r"\mathrm{rad}")  # infinite before the first pull

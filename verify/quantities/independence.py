@@ -4,7 +4,7 @@ At each stage the vectors are taken in order, and one is kept if it is independe
 """
 
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +78,29 @@ def independent(kept: Kept) -> Bools:
 
 
 count = define("independent_count", running_sum(independent), "n")
+
+
+def distinct_count(vectors: Term) -> Term:
+    """How many different vectors a stage has had. A repeated one is dependent, so no count can be larger."""
+
+    @quantity(r"n_{\mathrm{distinct}}", "episode stage")
+    def distinct_vectors(memory: SimpleNamespace, stream: Any = vectors) -> Floats:
+        """The number of different vectors at this stage so far."""
+        _, stages, size = stream.shape
+        # One number stands for each vector. Were two to collide, fewer checks would count as live.
+        keys = np.einsum("khi,i->hk", stream, np.cos(np.arange(1, size + 1)))
+        if not hasattr(memory, "seen"):
+            memory.seen = [np.array([np.inf])] * stages
+        new = np.zeros(keys.shape)
+        for h, seen in enumerate(memory.seen):
+            unseen = np.flatnonzero(seen[seen.searchsorted(keys[h])] != keys[h])
+            found, first = np.unique(keys[h, unseen], return_index=True)
+            new[h, unseen[first]] = 1
+            new[h, 0] += len(seen) - 1
+            memory.seen[h] = np.insert(seen, seen.searchsorted(found), found)
+        return new.cumsum(axis=1).T
+
+    return distinct_vectors
 
 
 @quantity(r"n_{\max}(d, \varepsilon)")

@@ -1,10 +1,57 @@
 """The differences from a baseline of format 1 that come from stricter rules alone."""
 
 from verify.results.baseline import Baseline
-from verify.results.records import Finding, LemmaResult, Results
+from verify.results.records import DECIDED, Finding, LemmaResult, Results
 
 # The lemmas of the catalogue that format 1 counted as live in checks that could not fail.
-_LIVE_RULE_CHANGED = frozenset({"l1-concentration", "eps-independence-count", "pac-guarantee"})
+_LIVE_RULE_CHANGED = frozenset(
+    {
+        "l1-concentration",
+        "l1-concentration-sharp",
+        "l1-holder",
+        "value-concentration",
+        "value-concentration-sharp",
+        "value-range",
+        "bernstein-concentration",
+        "bernstein-concentration-sharp",
+        "self-bounding-entry",
+        "self-bounding-error",
+        "model-error-bound",
+        "martingale-bound",
+        "regret-decomposition",
+        "episode-regret",
+        "refined-episode-regret",
+        "online-to-batch",
+        "ucbvi-regret",
+        "ucbvi-regret-sharp",
+        "ucbvi-refined-regret",
+        "ucbvi-refined-regret-constant",
+        "ucb-concentration",
+        "ucb-concentration-sharp",
+        "lin-vertex-noise",
+        "lin-all-vertices",
+        "lin-episode-bound",
+        "lin-regret-martingale",
+        "lin-regret-bonuses",
+        "lin-regret",
+        "lin-regret-sharp",
+        "golf-containment",
+        "golf-containment-margin",
+        "golf-martingale-bound",
+        "golf-regret-decomposition",
+        "golf-regret-eluder-policies",
+        "golf-regret-eluder-points",
+        "golf-regret-eluder",
+        "golf-regret-coverability",
+        "optimal-parameters-feasible",
+        "return-concentration",
+        "linear-values-decomposition",
+        "eps-independence-count",
+        "eps-independence-count-sharp",
+        "eps-independence-count-rounds",
+        "pac-guarantee",
+    }
+)
 _UPDATE = "write the baseline again with `verify gate --update`"
 
 
@@ -24,12 +71,14 @@ def changed_verdicts(baseline: Baseline, results: Results) -> dict[str, Finding]
     return {
         lemma.id: _note(lemma, was)
         for lemma in results.lemmas
-        if (was := baseline.verdicts.get(lemma.id)) in ("held", "violated") and _by_the_rules(lemma)
+        if (was := baseline.verdicts.get(lemma.id)) in DECIDED and _by_the_rules(lemma)
     }
 
 
 def _by_the_rules(lemma: LemmaResult) -> bool:
-    """Format 1 called a claim held on weaker evidence, and called rounding a violation."""
+    """Format 1 called a claim held on weaker evidence, and rounding a violation. It proved claims about
+    floats as if these were exact, and kept no record of its prover.
+    """
     return lemma.verdict == "inconclusive" or (lemma.verdict == "vacuous" and live_rule_changed(lemma))
 
 

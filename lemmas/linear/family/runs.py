@@ -50,6 +50,7 @@ _SHORT = [
     Batch("one-hot:S=2,A=3,H=2", 1_000),
     Batch("signed:S=7,A=4,H=2,d=3,linear_rewards=false", 1_000, settings={"ridge": 2.5}),
     Batch("simplex:S=9,A=3,H=4,d=5", 500),
+    Batch("signed:S=60,A=4,H=2,d=3", 1_000),  # more different features than Lemma 3.6 allows independent ones
 ]
 
 # The smallest sizes leave the clipped phase first, and the longest run is for faults that come late.

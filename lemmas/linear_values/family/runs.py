@@ -48,6 +48,7 @@ _SMALL = [
     Batch("typed:d=2,A=1,H=3,width=2", 4),
     Batch("typed:d=2,A=3,H=1,width=1", 4),
     Batch("typed:d=2,A=2,H=3,width=3", 5, 3),
+    Batch("near-miss", 3),  # on the others the policy that is returned is optimal, so any epsilon would do
 ]
 _PAIRED = "typed:d=3,A=2,H=2,width=4"
 _WHOLE = Batch("typed:d=2,A=2,H=2,width=3", _ALL, settings={"epsilon": 0.3})
