@@ -7,7 +7,17 @@ from importlib.metadata import PackageNotFoundError, version
 
 from verify.results.records import Provenance
 
-_PACKAGES = ("lemmacheck", "numpy", "numba", "scipy", "hypothesis", "sympy")
+_PACKAGES = (
+    "lemmacheck",
+    "numpy",
+    "numba",
+    "scipy",
+    "hypothesis",
+    "sympy",
+    "z3-solver",
+    "python-flint",
+    "clarabel",
+)
 
 
 def provenance(jobs: int = 1) -> Provenance:

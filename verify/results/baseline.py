@@ -10,6 +10,7 @@ from pydantic import Field, FiniteFloat, StringConstraints, model_validator
 
 from verify.base.errors import InputError
 from verify.base.storage import Record, read_record, write_text
+from verify.results.proofs import Proofs, proofs_of
 from verify.results.records import DECIDED, Group, LemmaResult, Regret, Results, Settings, Verdict
 
 FORMAT = 2
@@ -57,13 +58,19 @@ class Baseline(Record):
     settings: Settings
     accepted: dict[str, Annotated[str, StringConstraints(pattern=r"\S")]] = {}  # known violations, and why
     verdicts: dict[str, Verdict]
+    proofs: Proofs = Proofs()
     campaigns: list[FamilyRuns]
     spare: list[FamilyRuns] = []  # a compiled agent on the runs that plain ones get, to compare these with
 
     @classmethod
     def of(cls, results: Results) -> Self:
         verdicts = {lemma.id: lemma.verdict for lemma in results.lemmas}
-        return cls(settings=results.settings, verdicts=verdicts, campaigns=campaigns(results))
+        return cls(
+            settings=results.settings,
+            verdicts=verdicts,
+            proofs=proofs_of(results),
+            campaigns=campaigns(results),
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:

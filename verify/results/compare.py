@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from verify.results import drift, upgrade
 from verify.results.baseline import Baseline, FamilyRuns, campaigns
+from verify.results.proofs import lost_proofs
 from verify.results.records import DECIDED, Finding, GateResult, LemmaResult, Results
 
 _FIX_THE_RUNS = ("mdp", "episodes", "runs", "delta", "profile")
@@ -13,7 +14,7 @@ _AGAIN = "If that is intended, write the baseline again with --update."
 def compare(baseline: Baseline, results: Results, name: str, left_out: Collection[str] = ()) -> GateResult:
     """`left_out` are lemmas that were deselected on purpose. Any other that is missing counts as gone."""
     pairs = [_pair(baseline, results, new) for new in campaigns(results)]
-    noted = upgrade.changed_verdicts(baseline, results)
+    noted = upgrade.changed_verdicts(baseline, results) | lost_proofs(baseline.proofs, results)
     findings = [x for x in violations(results, baseline.accepted) if x.subject not in noted]
     findings += _obstacles(baseline, results, pairs)
     if any(finding.kind == "error" for finding in findings):
