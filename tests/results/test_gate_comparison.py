@@ -28,7 +28,7 @@ def lemma(id="optimism", slack=ONES, verdict="held", **others):
 
 
 def results(*lemmas, regret=10 * ONES, family="ucbvi", complete=True, **settings):
-    curve = {"grid": [], "mean": [], "trivial": 1}
+    curve = {"grid": [], "mean": [], "trivial": 1, "kin": ["ucbvi"] if family == "optimistic" else []}
     totals = Regret(algorithm="a", family=family, label="gamble", episodes=100, totals=list(regret), **curve)
     chosen = Settings(algorithm="a", **settings)
     return Results(lemmas=list(lemmas or [lemma()]), regrets=[totals], settings=chosen, complete=complete)

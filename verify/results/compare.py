@@ -91,10 +91,11 @@ def _how(lemma: LemmaResult) -> str:
 def _pair(baseline: Baseline, results: Results, new: FamilyRuns) -> tuple[FamilyRuns | None, FamilyRuns]:
     """The baseline's partner for these runs, and those of them that it has.
 
-    Families differ in their instances, but for `optimistic`, which runs on those of UCBVI.
+    Families differ in their instances, but for kin, which share them.
     """
-    kin = {"ucbvi", "optimistic"} if new.family in ("ucbvi", "optimistic") else {new.family}
+    kin = {new.family, *(name for part in results.regrets if part.family == new.family for name in part.kin)}
     candidates = [x for x in (*baseline.campaigns, *baseline.spare) if x.family in kin]
+    candidates.sort(key=lambda x: x.family != new.family)
     for old in candidates:
         if old.covers(new):
             return old, new
