@@ -176,6 +176,16 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_ExitStatus(), "lemmacheck-exit-status")
 
 
+def pytest_sessionstart(session: pytest.Session) -> None:
+    """The gate comes last, and a session that is stopped before it must not leave an earlier pass."""
+    config = session.config
+    runs_gate = config.getoption("verify_baseline") is not None and not config.getoption("collectonly")
+    if runs_gate and not hasattr(config, "workerinput"):
+        from verify.pytest_front import begin_gate
+
+        begin_gate(config)
+
+
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     """Not in xdist's workers: the first to finish would clear the folder that another is waiting in."""
     if not hasattr(config, "workerinput") and _SHARED in config.stash and config.stash[_SHARED].exists():

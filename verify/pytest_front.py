@@ -1,9 +1,10 @@
 """The pytest front: an item for each lemma. One process runs the campaign, and items read their verdicts."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +14,7 @@ from filelock import FileLock
 
 from pytest_lemmacheck import shared_folder
 from verify.api import Checks
-from verify.base.ending import guarded
+from verify.base.ending import end_with, guarded
 from verify.base.errors import InputError
 from verify.base.shell import relative
 from verify.base.storage import Record, write_text
@@ -170,6 +171,12 @@ def arrange(session: pytest.Session, items: list[pytest.Item]) -> None:
         items.append(WholeItem.from_parent(session, name=whole, nodeid=f"lemmacheck::{whole}"))
 
 
+def begin_gate(config: pytest.Config) -> None:
+    if out := config.getoption("verify_out"):
+        with suppress(InputError):  # it comes again when the gate runs
+            output.begin_gate(config.invocation_params.dir / out, config.getoption("verify_baseline"))
+
+
 def summarise(reporter: Any, folder: Path) -> None:
     for page in sorted(folder.glob("*.txt"), key=lambda page: page.stat().st_mtime):
         reporter.section("lemmacheck")
@@ -212,6 +219,8 @@ def _ending(item: _Item) -> _Ending:
 
 def _run(item: _Item) -> _Ending:
     capture = item.config.pluginmanager.getplugin("capturemanager")
+    if hasattr(item.config, "workerinput"):  # a signal to the controller of xdist reaches no worker
+        end_with(os.getppid())
     try:
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             results, report = _check(item)

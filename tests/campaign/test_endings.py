@@ -115,6 +115,14 @@ def test_sigterm_interrupts_pytest():
     assert status in (pytest.ExitCode.INTERRUPTED, 3)
 
 
+def test_pytest_stopped_before_its_gate_leaves_no_earlier_pass():
+    Path("reports/gate.md").write_text("passed")
+    Path("test_mine.py").write_text("import signal\ndef test_it(): signal.raise_signal(signal.SIGTERM)")
+    words = [sys.executable, "-m", "pytest", "test_mine.py", "--verify-baseline", "baseline.json"]
+    assert subprocess.run(words, capture_output=True).returncode == -signal.SIGTERM
+    assert "not finished" in Path("reports/gate.md").read_text()
+
+
 def from_python(settings):
     algorithm = f"agent.py:Agent:{settings}"
     return verify.run("counting-bound", algorithm=algorithm, jobs=1, out="reports", **SMALL)

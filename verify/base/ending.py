@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn, TextIO
@@ -124,6 +125,7 @@ def sheltered(*, postpone: bool = False) -> Iterator[None]:
         raise KeyboardInterrupt
 
 
+@cache
 def end_with(parent: int) -> None:
     """Send this process SIGTERM once the process `parent`, which started it, has gone."""
 
