@@ -34,7 +34,13 @@ def run(
     `lemmas` are ids, globs, files or `Lemma` objects; with none, all that fit the algorithm are checked.
     The results are true only where the command would end with status 0.
     """
-    options = {"episodes": episodes, "runs": runs, "delta": delta, "profile": profile, "seed": seed}
+    options: dict[str, Any] = {
+        "episodes": episodes,
+        "runs": runs,
+        "delta": delta,
+        "profile": profile,
+        "seed": seed,
+    }
     folder = None if out is None else Path(out)
     with output.storing(folder):
         arguments = Arguments.of(lemmas, algorithm=algorithm, mdp=mdp, **options)
