@@ -21,8 +21,8 @@ _SHORT = [
 ]
 # With no other action to fall back on, a bonus that is too small shows within a few episodes.
 _BARE_GAMBLE = Batch("gamble:H=20,A=1", 80, 12)
-# The worst policy loses all of H, so the regret theorems are live sooner than on a random MDP.
-_COSTLY = Batch("flat:S=2,A=2,H=2,low=0", 400_000)
+# The worst policy loses all of H, so bounds on the regret are live sooner than on a random MDP.
+_COSTLY = "flat:S=2,A=2,H=2,low=0"
 
 # The smallest sizes become live first, and the longest run is for faults that come late.
 RUNS = {
@@ -60,6 +60,7 @@ COMPILED_RUNS = {
         Batch("random:S=2,A=3,H=2", 40_000, 6),
         Batch("random:S=3,A=2,H=4", 100_000),
         Batch("gamble:H=3", 100_000),
+        Batch(_COSTLY, 20_000),
     ],
     "standard": [
         *_SHORT,
@@ -72,7 +73,7 @@ COMPILED_RUNS = {
         Batch("chain:H=4,A=3", 200_000),
         Batch("riverswim:S=3,H=4", 300_000),
         Batch("gamble:H=3", 100_000, 4),
-        _COSTLY,
+        Batch(_COSTLY, 400_000),
     ],
     "deep": [
         *_SHORT,
@@ -86,6 +87,6 @@ COMPILED_RUNS = {
         Batch("chain:H=6,A=3", 1_000_000),
         Batch("riverswim:S=4,H=6", 3_000_000),
         Batch("gamble:H=3", 3_000_000, 4),
-        _COSTLY,
+        Batch(_COSTLY, 400_000),
     ],
 }
