@@ -13,7 +13,7 @@ MARKUP = """=<i id="injected">'&</i></svg></script>../x{{ 7 * 191 }}"""
 
 @cache
 def real(algorithm):
-    mdp, episodes = ("random:S=2,A=2,H=2", 100_000) if algorithm == "ucbvi" else ("gamble:H=6", 2000)
+    mdp, episodes = ("random:S=2,A=2,H=2", 700_000) if algorithm == "ucbvi" else ("gamble:H=6", 2000)
     return verify.run(*SELECTED, algorithm=algorithm, mdp=mdp, episodes=episodes, profile="quick", jobs=1)
 
 
