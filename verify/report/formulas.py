@@ -10,9 +10,9 @@ from markupsafe import Markup
 from verify.base.cache import cache_folder
 from verify.base.errors import InputError
 from verify.base.storage import Record, read_record, write_text
+from verify.report.glyphs import SIZE, Outline
 from verify.report.svg import Shared, tag
 
-SIZE = 12  # units to the em: the size at which ziamath gives its outlines
 _FORMAT = 2  # raise it when the typesetter changes
 _KEPT = 3000  # formulas in the cache; the oldest go first
 _LONG = 110  # characters of LaTeX, beyond which a side may also break at its sums
@@ -21,12 +21,6 @@ _NEEDLESS_SPACE = re.compile(
     r"(?:(?<=[A-Za-z\d])|(?<=\d\})) \\, (?=\{?[A-Za-z]|\\left|\\sqrt)"
 )  # in a product
 _OPENS, _CLOSES = {"{", "(", "[", r"\left", r"\begin"}, {"}", ")", "]", r"\right", r"\end"}
-
-
-class Outline(Record):
-    box: tuple[float, float, float, float]  # left, top, width, height; the baseline is at 0
-    glyphs: list[tuple[str, int, float, float]]  # name, size in percent, origin
-    rules: list[tuple[float, float, float, float]]
 
 
 class _Cache(Record):

@@ -11,7 +11,7 @@ from ziamath.escapes import unescape
 from ziamath.nodes.mrow import Mrow
 from ziamath.tex import tex2mml
 
-from verify.report.formulas import SIZE, Outline
+from verify.report.glyphs import SIZE, Outline
 
 _LONGEST = 1500  # characters; more would take seconds, and fit no page
 
