@@ -4,4 +4,5 @@ from verify import Runs
 
 ucb_runs = Runs("ucb")
 
+TITLE = "Bandits and UCB"
 CONTENTS = ("algorithm", "concentration", "optimism", "regret")

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from verify import Inputs, Lemma, Max, Wrong, exp, integer, log, quantity, real, select, sqrt
-from verify.claims.terms import Term
 from verify.quantities import A, K, N, delta, r
 from verify.quantities.bandit import ell, mu_hat, radius
 from verify.quantities.tails import crossing
+from verify.typing import Term
 
 from . import ucb_runs
 

@@ -28,9 +28,7 @@ chosen_optimism = step(
     V_star <= visited(index),
     title="The printed index of the arm that is pulled is at least the best mean",
     given=[concentration, greedy_choice],
-    wrong=Wrong(
-        "for any choice of arm", given=(), algorithm="verify.lemmas.bandit.family.bugs:NeverTheLastArm"
-    ),
+    wrong=Wrong("for any choice of arm", given=(), algorithm="ucb/NeverTheLastArm"),
 )
 
 optimism = result(

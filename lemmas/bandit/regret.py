@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Runs, Wrong, chain, real, running_sum, select, sqrt, sum_over, sum_stages
-from verify.claims.terms import Term
 from verify.quantities import A, N, delta, gap, k, r, regret, visited
 from verify.quantities.bandit import ell, index, radius, worst_gap
+from verify.typing import Term
 
 from . import ucb_runs
 from .algorithm import greedy_choice

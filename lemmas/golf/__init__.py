@@ -4,6 +4,7 @@ from verify import Runs
 
 golf_runs = Runs("golf")
 
+TITLE = "Function classes and GOLF"
 CONTENTS = (
     "algorithm",
     "containment",

@@ -26,21 +26,21 @@ membership = step(
     "golf-membership",
     member_distance == 0,
     title="At each stage, Q is a member of the class",
-    wrong=Wrong("members with a small bonus", algorithm="verify.lemmas.golf.family.bugs:BonusOnTop"),
+    wrong=Wrong("members with a small bonus", algorithm="golf/BonusOnTop"),
 )
 
 value = step(
     "golf-value",
     V_hat == best_Q,
     title="V is the largest Q",
-    wrong=Wrong("the value of action 0", algorithm="verify.lemmas.golf.family.bugs:ValueOfFirstAction"),
+    wrong=Wrong("the value of action 0", algorithm="golf/ValueOfFirstAction"),
 )
 
 greedy_policy = step(
     "golf-greedy-policy",
     played(Q_hat) == best_Q,
     title="The policy takes an action with the largest Q",
-    wrong=Wrong("the policy of the episode before", algorithm="verify.lemmas.golf.family.bugs:StalePolicy"),
+    wrong=Wrong("the policy of the episode before", algorithm="golf/StalePolicy"),
 )
 
 confidence_set = step(

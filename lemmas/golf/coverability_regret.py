@@ -131,9 +131,7 @@ stage_bound = step(
     assumes=ASSUMPTIONS,
     given=[*chooses_from_class, mean_squares_bound],
     rests_on=[split, burn_in_bound, cauchy_schwarz, fit_bound, novelty_bound],
-    wrong=Wrong(
-        "without Lemma 21", given=chooses_from_class, algorithm="verify.lemmas.golf.family.bugs:DataAsASet"
-    ),
+    wrong=Wrong("without Lemma 21", given=chooses_from_class, algorithm="golf/DataAsASet"),
 )
 
 n, C = real(1, np.inf, symbol="K"), real(1, np.inf)

@@ -40,5 +40,5 @@ decomposition = on_runs(
     trivial=worst_gap * (k + 1),
     given=[optimism],
     rests_on=[episode_regret],
-    wrong=Wrong("without optimism", given=(), algorithm="verify.lemmas.golf.family.bugs:Pessimistic"),
+    wrong=Wrong("without optimism", given=(), algorithm="golf/Pessimistic"),
 )

@@ -45,7 +45,7 @@ from .squared_error import ASSUMPTIONS, mean_squares_bound, sample_squares_bound
 
 on_runs = partial(Lemma, source="Lecture 11, Theorem 24", over=golf_runs, assumes=ASSUMPTIONS, trivial=k + 1)
 step = partial(on_runs, part_of="golf-regret-eluder")
-forgetful = "verify.lemmas.golf.family.bugs:DataAsASet"
+forgetful = "golf/DataAsASet"
 
 residual_range = step(
     "golf-residual-range",

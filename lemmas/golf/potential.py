@@ -21,10 +21,10 @@ from verify import (
     running_sum,
     sum_over,
 )
-from verify.claims.inputs import Point
 from verify.quantities import K, k
 from verify.quantities.golf import over_cells
 from verify.quantities.golf_coverage import C_by_definition, earlier_shares, potential, reach, share
+from verify.typing import Point
 
 from . import golf_runs
 

@@ -4,13 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from verify import Inputs, Lemma, Max, Min, Wrong, integer, quantity
-from verify.claims.quantity import Quantity
-from verify.claims.terms import Term
-from verify.episodic.mdp import Instance
+from verify import Inputs, Instance, Lemma, Max, Min, Wrong, integer, quantity
 from verify.instances.classes import GENERATORS
 from verify.measures import bellman_eluder_dimension, coverability
-from verify.measures.eluder import Family
+from verify.measures.eluder import Distributions
+from verify.typing import Quantity, Term
 
 size = integer(2, 16, symbol="n")
 
@@ -25,12 +23,12 @@ def measures(name: str, setting: str, eps: float) -> tuple[Term, Term, Term]:
     def C_cov(size: int) -> float:
         return coverability(build(size)).value
 
-    def dimension(family: Family, symbol: str) -> Term:
+    def dimension(over: Distributions, symbol: str) -> Term:
         def d_BE(size: int) -> float:
-            found = bellman_eluder_dimension(build(size), eps, family, ties="first")
+            found = bellman_eluder_dimension(build(size), eps, over, ties="first")
             return found.value if found.exact else np.nan
 
-        return Quantity(f"d_{family}", symbol, "", d_BE)
+        return Quantity(f"d_{over}", symbol, "", d_BE)
 
     return C_cov, dimension("policies", r"d_{\mathcal{F}}"), dimension("points", r"d_{\Delta}")
 

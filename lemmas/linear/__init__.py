@@ -4,4 +4,5 @@ from verify import Runs
 
 lin_runs = Runs("lin-ucbvi")
 
+TITLE = "Linear MDPs and Lin-UCBVI"
 CONTENTS = ("algorithm", "model", "confidence", "tails", "optimism", "episode", "potential", "regret")

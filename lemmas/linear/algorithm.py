@@ -10,14 +10,13 @@ from . import lin_runs
 
 step = partial(Lemma, source="Lecture 11, Algorithm 2", over=lin_runs, part_of="lin-optimism")
 
-_BUGS = "verify.lemmas.linear.family.bugs"
 
 bonus_shape = step(
     "lin-bonus",
     bonus == own_beta * width,
     title="The bonus is a multiple of the features' norm under the inverse design matrix",
     scale=rounding * (1 + own_beta),
-    wrong=Wrong("only the visited cell's bonus is refreshed", algorithm=f"{_BUGS}:StaleBonus"),
+    wrong=Wrong("only the visited cell's bonus is refreshed", algorithm="lin-ucbvi/StaleBonus"),
     note="The multiple is read off the agent's bonus, since the proof covers any that is large enough.",
 )
 
@@ -33,7 +32,7 @@ value_range = step(
     "lin-value-range",
     [V_hat <= H - h, V_hat >= 0],
     title="The values lie between 0 and the number of stages left",
-    wrong=Wrong("the cap of the first stage at every stage", algorithm=f"{_BUGS}:FirstStageCap"),
+    wrong=Wrong("the cap of the first stage at every stage", algorithm="lin-ucbvi/FirstStageCap"),
 )
 
 ridge_solution = step(
@@ -44,7 +43,7 @@ ridge_solution = step(
     where=(Q_hat > 0) & (Q_hat < H - h),
     live_when=h < H - 1,
     scale=rounding,
-    wrong=Wrong("the regression misses the latest episode", algorithm=f"{_BUGS}:LateTargets"),
+    wrong=Wrong("the regression misses the latest episode", algorithm="lin-ucbvi/LateTargets"),
 )
 
 backup = step(
@@ -61,7 +60,7 @@ greedy = step(
     "lin-greedy",
     [played(Q_hat) == V_hat, max_over(Q_hat, "action") == V_hat],
     title="The policy is greedy, and the values are those of its actions",
-    wrong=Wrong("the choice leaves out the bonus", algorithm=f"{_BUGS}:GreedyWithoutBonus"),
+    wrong=Wrong("the choice leaves out the bonus", algorithm="lin-ucbvi/GreedyWithoutBonus"),
 )
 
 value_backup = step(
@@ -71,7 +70,7 @@ value_backup = step(
     assumes=[known_rewards],
     scale=rounding,
     rests_on=[backup, greedy],
-    wrong=Wrong("the choice leaves out the bonus", algorithm=f"{_BUGS}:GreedyWithoutBonus"),
+    wrong=Wrong("the choice leaves out the bonus", algorithm="lin-ucbvi/GreedyWithoutBonus"),
 )
 
 value_dominates = step(

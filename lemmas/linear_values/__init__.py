@@ -4,4 +4,5 @@ from verify import Runs
 
 rounds = Runs("optimistic-linear")
 
+TITLE = "Linear value functions"
 CONTENTS = ("algorithm", "bellman", "concentration", "decomposition", "independence", "pac")

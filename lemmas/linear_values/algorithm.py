@@ -26,7 +26,7 @@ step = partial(Lemma, source="Chapter 3, Algorithm 2", over=rounds, part_of="lin
 
 
 def planted(why: str, name: str) -> Wrong:
-    return Wrong(why, algorithm=f"verify.lemmas.linear_values.family.bugs:{name}")
+    return Wrong(why, algorithm=f"optimistic-linear/{name}")
 
 
 state_values = step(

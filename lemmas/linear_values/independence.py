@@ -6,8 +6,6 @@ from functools import cache, partial
 import numpy as np
 
 from verify import Inputs, Lemma, Runs, Wrong, ceil, chain, e, integer, log, real, sqrt, vectors
-from verify.base.arrays import Floats
-from verify.claims.inputs import Point
 from verify.measures.independence import doubling_sequence, leaning_sequence
 from verify.quantities import K
 from verify.quantities.independence import (
@@ -28,6 +26,7 @@ from verify.quantities.independence import (
 )
 from verify.quantities.linear import d, x
 from verify.quantities.linear_model import short_features
+from verify.typing import Floats, Point
 
 
 def sequence(members: Floats, scale: float) -> Point:

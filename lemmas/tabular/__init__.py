@@ -5,6 +5,7 @@ from verify import Runs
 ucbvi_runs = Runs("ucbvi")
 optimistic_runs = [ucbvi_runs, Runs("optimistic")]
 
+TITLE = "Tabular MDPs and UCBVI"
 CONTENTS = (
     "algorithm",
     "chain",

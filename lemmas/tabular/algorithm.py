@@ -15,7 +15,7 @@ empirical_model = step(
     "empirical-model",
     model_distance == 0,
     title="In each visited cell, the agent's model is the frequency of the transitions seen so far",
-    wrong=Wrong("counts divided by N + 1", algorithm="verify.lemmas.tabular.family.bugs:ModelOverNPlusOne"),
+    wrong=Wrong("counts divided by N + 1", algorithm="ucbvi/ModelOverNPlusOne"),
 )
 
 bonus_formula = step(

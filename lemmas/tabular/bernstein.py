@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Max, Wrong, quantity, real, select, sqrt, sum_over
-from verify.claims.terms import Term
 from verify.quantities import L2, A, H, S, delta, n, p, p_hat, visited
 from verify.quantities.room import farthest
 from verify.quantities.tabular import c
 from verify.quantities.tails import crossing
+from verify.typing import Term
 
 from . import ucbvi_runs
 from .l1_concentration import two_states, union_budget

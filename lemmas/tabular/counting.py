@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from verify import Inputs, Lemma, Wrong, chain, floor, integer, log, running_sum, sqrt, sum_stages
-from verify.claims.inputs import Point
 from verify.quantities import A, H, K, S, k
 from verify.quantities.tabular import cell, earlier_visits
+from verify.typing import Point
 
 from . import ucbvi_runs
 

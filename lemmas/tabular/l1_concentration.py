@@ -20,11 +20,10 @@ from verify import (
     sqrt,
     sum_over,
 )
-from verify.base.arrays import Array
-from verify.claims.terms import Term
 from verify.quantities import A, H, K, L, S, delta, l1_error, n, p, p_hat, visited
 from verify.quantities.room import farthest
 from verify.quantities.tails import crossing, l1_tail
+from verify.typing import Array, Term
 
 from . import ucbvi_runs
 

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Wrong, chain, integer, sqrt
-from verify.claims.terms import Term
 from verify.quantities import (
     H,
     L,
@@ -23,6 +22,7 @@ from verify.quantities import (
     r,
 )
 from verify.quantities.counts import by_count
+from verify.typing import Term
 
 from . import optimistic_runs, ucbvi_runs
 from .algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_clip

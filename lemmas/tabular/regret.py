@@ -6,7 +6,6 @@ The printed bound is on the mean. Here it is checked on each path, with the mart
 from functools import partial
 
 from verify import Lemma, Wrong, define, log, running_sum, select, sqrt, sum_stages
-from verify.claims.terms import Term
 from verify.quantities import (
     A,
     Delta,
@@ -31,6 +30,7 @@ from verify.quantities import (
     xi,
 )
 from verify.quantities.room import farthest, worst_gap
+from verify.typing import Term
 
 from . import optimistic_runs, ucbvi_runs
 from .algorithm import bonus_formula

@@ -18,7 +18,7 @@ from verify.measures.function_class import Ties, backups, greedy_rules, members
 from verify.measures.record import Measure, WorkLimit
 from verify.measures.transitions import entries
 
-Family: TypeAlias = Literal["policies", "points"]  # D_F and D_Delta
+Distributions: TypeAlias = Literal["policies", "points"]  # D_F and D_Delta
 
 _DIGITS = 14
 _MARGIN = 2e-13  # relative: a strict inequality must hold by more than rounding
@@ -61,7 +61,7 @@ def distributional_eluder_dimension(
     instance: Instance,
     stage: int,
     eps: float,
-    family: Family = "policies",
+    family: Distributions = "policies",
     *,
     ties: Ties = "any",
     effort: float = 2e8,
@@ -69,17 +69,22 @@ def distributional_eluder_dimension(
     """dim_DE of the Bellman residuals of one stage, under D_F ("policies") or D_Delta ("points")."""
     if not 0 <= stage < instance.mdp.H:
         raise InputError(f"There is no stage {stage}. Give one from 0 to {instance.mdp.H - 1}.")
-    measures = next(islice(_families(instance, family, ties, effort), stage, None))
+    measures = next(islice(_distributions(instance, family, ties, effort), stage, None))
     return _of_stage(instance, stage, eps, *measures, effort)
 
 
 def bellman_eluder_dimension(
-    instance: Instance, eps: float, family: Family = "policies", *, ties: Ties = "any", effort: float = 4e8
+    instance: Instance,
+    eps: float,
+    family: Distributions = "policies",
+    *,
+    ties: Ties = "any",
+    effort: float = 4e8,
 ) -> Dimension:
     """d_BE: the largest `distributional_eluder_dimension` of any stage."""
     share = effort / instance.mdp.H
-    families = enumerate(_families(instance, family, ties, share))
-    stages = [_of_stage(instance, h, eps, *measures, share) for h, measures in families]
+    by_stage = enumerate(_distributions(instance, family, ties, share))
+    stages = [_of_stage(instance, h, eps, *measures, share) for h, measures in by_stage]
     return replace(max(stages, key=lambda d: d.lower), upper=max(d.upper for d in stages))
 
 
@@ -98,12 +103,12 @@ def _of_stage(
     return replace(found, stage=stage, upper=min(pairs, width) if whole else pairs)
 
 
-def _families(
-    instance: Instance, family: Family, ties: Ties, effort: float
+def _distributions(
+    instance: Instance, family: Distributions, ties: Ties, effort: float
 ) -> Iterator[tuple[Floats | None, bool]]:
     """By stage: the measures `[m, S * A]`, or None for the point masses, and whether none was left out."""
     if family not in ("policies", "points"):
-        raise InputError(f"There is no family of distributions {family!r}. Use 'policies' or 'points'.")
+        raise InputError(f"There is no set of distributions called {family!r}. Use 'policies' or 'points'.")
     mdp, whole = instance.mdp, True
     most = max(1, min(_MOST_MEASURES, int(effort / 4000 / (mdp.S * mdp.A + 50))))
     states = np.eye(1, mdp.S, mdp.start)

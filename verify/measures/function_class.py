@@ -19,7 +19,7 @@ def members(instance: Instance) -> tuple[Floats, ...]:
     """`F_h[n_h, S, A]` for each stage."""
     if instance.function_class is None:
         raise InputError(
-            f"{instance.name or 'The instance'} has no function class. Use a family that has one, such as "
+            f"{instance.name or 'The instance'} has no function class. Use a generator that has one, such as "
             "`complete`, or add one with verify.instances.classes.with_complete_class."
         )
     return instance.function_class

@@ -115,7 +115,7 @@ def largest_image(mu: Floats) -> tuple[float, float]:
     """A lower and an upper bound on max |mu f| over |f| <= 1, for `mu[d, S]`. They meet up to 16 states.
 
     The maximum is at a sign vector. With more states, ascent finds a good one, and Cauchy-Schwarz with
-    weights fitted to it bounds all others. Both are exact for the generated families.
+    weights fitted to it bounds all others. Both are exact for the generated MDPs.
     """
     mu = mu[:, np.abs(mu).max(axis=0) > 1e-15]
     if (S := mu.shape[1]) == 0:

@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from verify.base.errors import InputError
-from verify.episodic.agent import Task
-from verify.episodic.family import Batch
-from verify.episodic.mdp import Instance
+from verify import Batch, InputError, Instance, Task
 
 
 def specs() -> Any:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.base.arrays import Array
-from verify.episodic.agent import Plan, Task
+from verify import Plan, Task
+from verify.typing import Array
 
 
 class RandomTies:

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats, Ints
-from verify.base.errors import InputError
-from verify.base.jit import inline, kernel
-from verify.episodic.agent import Compiled, Plan, Task
+from verify import InputError, Plan, Task
+from verify.kernels import Compiled, inline, kernel
+from verify.typing import Array, Floats, Ints
 
 
 class State(NamedTuple):

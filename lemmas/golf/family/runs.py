@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from verify.base.arrays import Floats
-from verify.base.errors import InputError
-from verify.claims.evaluate import evaluate
-from verify.episodic.agent import Task
-from verify.episodic.family import Batch
-from verify.episodic.mdp import Instance
+from verify import Batch, InputError, Instance, Task, evaluate
 from verify.instances.classes import with_complete_class
 from verify.measures.function_class import RESOLUTION, nearest_members
 from verify.quantities.golf import printed_beta, sharp_beta
+from verify.typing import Floats
 
 BETAS = {"sharp": sharp_beta, "printed": printed_beta}
 

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from verify.episodic.agent import Task
-from verify.episodic.family import Batch
-from verify.episodic.mdp import Instance
+from verify import Batch, Instance, Task
 from verify.instances.linear import one_hot_features
 
 from .beta import BETAS, Regression

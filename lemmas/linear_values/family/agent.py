@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats
-from verify.base.errors import InputError
-from verify.episodic.agent import Plan, Task
+from verify import InputError, Plan, Task
+from verify.typing import Array, Floats
 
 from .program import ConeProgram, consistency_leads, solve
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from verify.base.arrays import Array
-from verify.episodic.agent import Plan, Task
+from verify import Plan, Task
+from verify.typing import Array
 
 
 def enumerate_program(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.base.arrays import Bools, Floats
+from verify.typing import Bools, Floats
 
 FEASIBILITY = 1e-7  # by how much an accepted point may miss a constraint
 GAP = 1e-6  # a branch that cannot beat the best point by this much is dropped

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.base.arrays import Array
-from verify.episodic.agent import Plan
+from verify import Plan
+from verify.typing import Array
 
 from .agent import OptimisticLinear
 from .plain import PlainOptimisticLinear

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats, Ints, lazy_zeros
-from verify.base.jit import inline, kernel
-from verify.base.simd import (
+from verify import Plan, Task
+from verify.kernels import (
+    Compiled,
     first,
     four,
+    inline,
+    kernel,
     lanes,
+    lazy_zeros,
     load,
     load_where,
     short,
@@ -20,7 +23,7 @@ from verify.base.simd import (
     total,
     where,
 )
-from verify.episodic.agent import Compiled, Plan, Task
+from verify.typing import Array, Floats, Ints
 
 _NONE, _ALL = -1, -2  # in `stale`, beside the number of a state
 _END, _DENSE = 0, -1  # in `heads` and `links`, beside the number of a slab

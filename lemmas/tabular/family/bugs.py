@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from verify.base.arrays import Array
-from verify.episodic.agent import Plan, Task
+from verify import Plan, Task
+from verify.typing import Array
 
 from .agent import UCBVI
 from .plain import LearningUCBVI, PlainUCBVI

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.base.arrays import Array
-from verify.base.errors import AgentError, InputError
-from verify.episodic.agent import Plan, Task
+from verify import AgentError, InputError, Plan, Task
+from verify.typing import Array
 
 
 @cache

@@ -1,6 +1,6 @@
 """The instances of UCBVI."""
 
-from verify.episodic.family import Batch
+from verify import Batch
 
 _DEGENERATE = [
     Batch("random:S=1,A=3,H=2", 300),
