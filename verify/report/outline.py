@@ -17,14 +17,6 @@ KINDS = {
     "expectation": "in expectation, computed exactly",
     "symbolic": "for all values",
 }
-_TOPICS = {
-    "": "Your lemmas",
-    "bandit": "Bandits and UCB",
-    "tabular": "Tabular MDPs and UCBVI",
-    "linear": "Linear MDPs and Lin-UCBVI",
-    "linear_values": "Linear value functions",
-    "golf": "Function classes and GOLF",
-}
 
 
 def slug(name: str) -> str:
@@ -45,6 +37,12 @@ def status(lemma: LemmaResult) -> tuple[str, str, str]:
     return lemma.verdict, MARKS[lemma.verdict], lemma.verdict
 
 
+def wider_family(results: Results) -> str:
+    """The nearest kin of the family that was run: its parent, for an agent that follows another proof."""
+    nearest = {run.kin[0] if run.kin else "" for run in results.regrets}
+    return nearest.pop() if len(nearest) == 1 else ""
+
+
 def tallied(lemmas: Iterable[LemmaResult]) -> list[tuple[str, int]]:
     counts = Counter(lemma.verdict for lemma in lemmas)
     return sorted(counts.items(), key=lambda item: (item[0] != "violated", list(MARKS).index(item[0])))
@@ -53,6 +51,7 @@ def tallied(lemmas: Iterable[LemmaResult]) -> list[tuple[str, int]]:
 class Outline:
     def __init__(self, results: Results):
         self.results = results
+        self.wider_family = wider_family(results)
         self.by_id = {lemma.id: lemma for lemma in results.lemmas}
         self.errata = sorted((x for x in self.by_id.values() if x.erratum), key=lambda x: not x.failed)
         self.claims = [x for x in self.by_id.values() if not x.erratum]
@@ -83,10 +82,10 @@ class Outline:
 
     def topics(self) -> list[tuple[str, str, list[LemmaResult]]]:
         """The anchor, heading and results of each."""
-        names = dict.fromkeys(x.topic for x in self.tops)
+        names = {x.topic: x.topic_title or x.topic or "Your lemmas" for x in self.tops}
         return [
-            (f"topic-{slug(name)}", _TOPICS.get(name, name), [x for x in self.tops if x.topic == name])
-            for name in names
+            (f"topic-{slug(name)}", title, [x for x in self.tops if x.topic == name])
+            for name, title in names.items()
         ]
 
     def leading(self) -> list[LemmaResult]:

@@ -1,14 +1,13 @@
-"""Measured regret beside its bounds, and beside the rates that the lecture states."""
+"""Measured regret beside its bounds, and beside the rates that the papers print."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from verify.report import plot
 from verify.report.numbers import count, finite, number
 from verify.report.plot import Series
 from verify.report.svg import Figure
-from verify.results.records import Regret, Results
+from verify.results.records import PrintedRate, Regret, Results
 
 _SHOWN = 3  # curves for each family
 _SHORTEST = 1000  # episodes, below which no exponent is given
@@ -16,31 +15,10 @@ _LINEAR, _ROOT, _FLAT = 0.9, 0.6, 0.25
 _ROUNDING = 1e-9  # regret in an episode
 
 
-@dataclass(frozen=True)
-class Printed:
-    """A row of the summary table of Lecture 11."""
-
-    name: str
-    latex: str
-    text: str
-    family: str | None = None
-    remark: str = ""
-
-
-PRINTED = (
-    Printed("Random exploration", r"\Omega(A^H)", "Omega(A^H)", remark="A waiting time, not a rate in K."),
-    Printed("UCBVI, simple analysis", r"\tilde{O}(H^2 S \sqrt{AK})", "H^2 S sqrt(AK)", "ucbvi"),
-    Printed("UCBVI, Bernstein analysis", r"\tilde{O}(H^2 \sqrt{SAK})", "H^2 sqrt(SAK)", "ucbvi"),
-    Printed("Lin-UCBVI", r"\tilde{O}(H^2 \sqrt{d^3 K})", "H^2 sqrt(d^3 K)", "lin-ucbvi"),
-    Printed("GOLF, by BE dimension", r"\tilde{O}(H \sqrt{d_{\mathrm{BE}} K})", "H sqrt(d_BE K)", "golf"),
-    Printed("GOLF, by coverability", r"\tilde{O}(H \sqrt{C_{\mathrm{cov}} K})", "H sqrt(C_cov K)", "golf"),
-    Printed(
-        "Minimax lower bound",
-        r"\Omega(H^{3/2} \sqrt{SAK})",
-        "Omega(H^(3/2) sqrt(SAK))",
-        remark="About the hardest MDP for each K, so no one run measures it.",
-    ),
-)
+def printed(results: Results) -> list[tuple[str, PrintedRate]]:
+    """The rates that the papers print for the families that were run, each with its family."""
+    by_family = {run.family: run.rates for run in results.regrets}
+    return [(family, rate) for family, rates in by_family.items() for rate in rates]
 
 
 def exponent(grid: Sequence[int], totals: Sequence[float]) -> float | None:
@@ -83,7 +61,7 @@ def chosen(results: Results) -> list[Regret]:
     return found
 
 
-def steepest(runs: Sequence[Regret], family: str | None) -> Regret | None:
+def steepest(runs: Sequence[Regret], family: str) -> Regret | None:
     """The run of `family` that comes nearest to a worst case."""
     own = [run for run in runs if run.family == family]
     return max(own, key=lambda run: -1 if (slope := reading(run)[0]) is None else slope, default=None)

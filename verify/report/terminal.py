@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from verify.report import gate_files
+from verify.report.outline import wider_family
 from verify.results.records import DECIDED, Bug, Catch, Group, LemmaResult, Power, Results, Sighting
 
 _PLACES = 12  # groups of runs that the failure of a probability claim lists
@@ -88,11 +89,11 @@ def diagnosis(results: Results, accepted: Collection[str] = ()) -> str:
 
 def _no_guarantee_failed(results: Results) -> str:
     tested = any(x.role == "guarantee" and x.given and x.verdict == "held" for x in results.lemmas)
-    return (
-        "The printed proof no longer covers this algorithm. No guarantee was seen to fail"
-        + ("." if tested else ", but optimism was not put to the test.")
-        + '\nAn agent with `family = "optimistic"` is asked for guarantees only.'
-    )
+    text = "The printed proof no longer covers this algorithm. No guarantee was seen to fail"
+    text += "." if tested else ", but optimism was not put to the test."
+    if wider := wider_family(results):
+        text += f'\nAn agent with `family = "{wider}"` is not asked for these steps.'
+    return text
 
 
 def failures(results: Results) -> str:
