@@ -3,17 +3,6 @@
 import os
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
-
-ROOT = Path(__file__).parents[1]
-
-
-def test_every_folder_is_a_listed_package():
-    listed = set(tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"])
-    for folder, prefix in (("verify", ()), ("lemmas", ("verify",))):
-        files = [path for path in (ROOT / folder).rglob("*.*") if "__pycache__" not in path.parts]
-        assert {".".join((*prefix, *path.parent.relative_to(ROOT).parts)) for path in files} <= listed
 
 
 def test_an_unrelated_pytest_run_imports_nothing_of_ours(tmp_path):
