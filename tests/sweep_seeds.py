@@ -12,9 +12,8 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cache
 
-from verify.campaign.cases import plan
-from verify.campaign.play import play
 from verify.campaign.workers import Workers
+from verify.commands import check_family
 from verify.commands.run import run
 from verify.loading.catalogue import select
 from verify.loading.families import families
@@ -38,13 +37,8 @@ def quick_run(algorithm, **settings):
 
 
 def cause(kind, seed):
-    """A lemma that the bug violates, or None. It makes the gate's runs until one of them refutes a lemma."""
-    for case in plan(select([]), Settings(profile="quick", seed=seed), Subject.of(kind), None).cases:
-        outcomes = play(case, until_failure=True).outcomes
-        for entry in case.entries:
-            if outcomes[entry.id].failed and entry.lemma.fails_at_most is None:
-                return entry.id
-    return next((lemma.id for lemma in quick_run(kind, seed=seed).lemmas if lemma.failed), None)
+    subject = Subject.of(kind)
+    return check_family.cause(subject, select([]), Settings(profile="quick", seed=seed))
 
 
 @cache

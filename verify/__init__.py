@@ -25,6 +25,7 @@ _HOMES = (
     "episodic.rounds",
     "results.records",
     "api",
+    "commands.check_family",
 )
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "adapted",
     "ceil",
     "chain",
+    "check_family",
     "checks",
     "define",
     "descending",
@@ -143,6 +145,7 @@ if TYPE_CHECKING:
         running_mean,
     )
     from verify.claims.terms import term
+    from verify.commands.check_family import check_family
     from verify.episodic.agent import Plan, Task
     from verify.episodic.family import Batch, Family, Rate
     from verify.episodic.mdp import MDP, Instance

@@ -20,7 +20,9 @@ def few_runs(monkeypatch):
 
 
 def plant(monkeypatch, *names):
-    monkeypatch.setattr(Subject, "members", lambda self, kinds: [Subject.of(name) for name in names])
+    Subject.of("ucbvi")  # so that the names of its real bugs are known
+    monkeypatch.setitem(vars(find("ucbvi")), "bugs", names)
+    monkeypatch.setattr(Subject, "member", lambda family, name, paper: Subject.of(name))
 
 
 def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):

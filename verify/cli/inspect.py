@@ -10,21 +10,22 @@ if TYPE_CHECKING:
 
 
 @click.command("inspect")
+@click.argument("folder", required=False, metavar="[FOLDER]")
 @click.option(
     "--mdp",
     "spec",
     required=True,
     metavar="M",
-    help="A family (random:S=5,A=2,H=5), an environment (gym:FrozenLake-v1,H=20) or a file (model.npz,H=20).",
+    help="A generator (random:S=5,A=2,H=5), an environment (gym:FrozenLake-v1,H=20) or a file (m.npz,H=20).",
 )
 @click.option("--eps", default=0.1, show_default=True, help="The scale of the Bellman eluder dimension.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(spec: str, eps: float, as_json: bool) -> None:
-    """Show an MDP's sizes, optimal value and complexity."""
+def command(folder: str | None, spec: str, eps: float, as_json: bool) -> None:
+    """Show an MDP's sizes, optimal value and complexity. FOLDER is the paper that generates it."""
     from verify.inspection import inspect
-    from verify.instances import load
+    from verify.loading.families import Paper, instance
 
-    found = inspect(load(spec), eps=eps)
+    found = inspect(instance(spec, Paper.at(folder) if folder else None), eps=eps)
     if as_json:
         click.echo(found.model_dump_json(indent=2))
     else:

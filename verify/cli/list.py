@@ -6,13 +6,14 @@ import click
 
 
 @click.command()
+@click.argument("folder", required=False, metavar="[FOLDER]")
 @click.option("--json", "as_json", is_flag=True, help="As a JSON list.")
 @click.option("--quantities", is_flag=True, help="List the terms that a lemma of your own can speak of.")
-def command(as_json: bool, quantities: bool) -> None:
-    """List the lemmas of the catalogue, in the order of the proofs."""
+def command(folder: str | None, as_json: bool, quantities: bool) -> None:
+    """List the lemmas of the catalogue or of a folder, in the order of the proofs."""
     from verify.report.terminal import aligned
 
-    rows = _quantities() if quantities else _lemmas()
+    rows = _quantities(folder) if quantities else _lemmas(folder)
     if as_json:
         click.echo(json.dumps(rows, indent=1))
         return
@@ -24,14 +25,15 @@ def command(as_json: bool, quantities: bool) -> None:
     click.echo(aligned([columns, *cells]))
 
 
-def _lemmas() -> list[dict[str, object]]:
-    from verify.loading.catalogue import catalogue
+def _lemmas(folder: str | None) -> list[dict[str, object]]:
+    from verify.loading.catalogue import select
 
     fields = ("id", "source", "role", "erratum", "kind", "part_of", "headline", "title")
-    return [{name: getattr(lemma, name) for name in fields} for lemma in catalogue().values()]
+    entries = select([folder] if folder else [])
+    return [{name: getattr(entry.lemma, name) for name in fields} for entry in entries]
 
 
-def _quantities() -> list[dict[str, object]]:
+def _quantities(folder: str | None) -> list[dict[str, object]]:
     import pkgutil
     from importlib import import_module
 
@@ -40,18 +42,20 @@ def _quantities() -> list[dict[str, object]]:
     from verify.claims.printing import text
     from verify.claims.quantity import Defined, is_intermediate
     from verify.claims.terms import Term
+    from verify.loading.families import Paper, families
 
     modules = [
         home,
         *(import_module(m.name) for m in pkgutil.iter_modules(home.__path__, f"{home.__name__}.")),
     ]
+    homes = {module.__name__: vars(module) for module in modules}
+    for family in families(Paper.at(folder) if folder else None).values():
+        homes[f"the family {family.name}"] = {getattr(x, "name", ""): x for x in family.quantities}
     found: dict[int, dict[str, object]] = {}
-    for module in modules:
-        for name, x in vars(module).items():
+    for where, members in homes.items():
+        for name, x in members.items():
             if isinstance(x, Term) and not name.startswith("_") and not is_intermediate(x):
                 words = text(x.args[0]) if isinstance(x, Defined) else meaning(x)
-                found.setdefault(
-                    id(x),
-                    {"name": name, "from": module.__name__, "axes": " ".join(x.axes), "meaning": words},
-                )
+                row = {"name": name, "from": where, "axes": " ".join(x.axes), "meaning": words}
+                found.setdefault(id(x), dict(row))
     return [*found.values()]

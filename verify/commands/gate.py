@@ -175,6 +175,7 @@ def _spare(results: Results, workers: Workers) -> list[FamilyRuns]:
     papers = papers_of(_matching(settings.select, None))
     for campaign in campaigns(results):
         subject = Subject.of(settings.algorithm or campaign.family, papers)
+        subject = subject.knowing(settings.mdp, papers) if settings.mdp else subject
         plain = replace(subject, as_plain=True)
         if _batches(plain, settings) != _batches(subject, settings):
             entries = [replace(entry, named=False) for entry in _surviving(settings.select, subject.paper)]

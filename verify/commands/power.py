@@ -15,7 +15,7 @@ from verify.campaign.provenance import provenance
 from verify.campaign.workers import Advance, Job, Workers
 from verify.commands.run import STOPS, UNFINISHED, cause, partial_note, run, validate
 from verify.loading.catalogue import Entry, select
-from verify.loading.families import Paper, families
+from verify.loading.families import Paper, declared_in, families
 from verify.loading.subject import Subject
 from verify.report import output
 from verify.results.baseline import Baseline
@@ -29,10 +29,8 @@ def planted(folders: Sequence[str], names: Sequence[str]) -> list[Subject]:
     """The built-ins of the families that have bugs: those of `folders` or else all, narrowed to `names`."""
     known: dict[str, Paper | None] = {}
     for folder in folders:
-        paper, place = Paper.at(folder), Path(folder).expanduser().resolve()
-        inside = [
-            x for x in families(paper).values() if x.origin and x.origin.resolve().is_relative_to(place)
-        ]
+        paper = Paper.at(folder)
+        inside = declared_in(Path(folder).expanduser(), paper)
         if not (found := {family.name: paper for family in inside if family.bugs}):
             raise InputError(f"no bugs are planted in {folder}. List them as in Family(..., bugs=[NoBonus]).")
         known |= found
@@ -48,7 +46,7 @@ def planted(folders: Sequence[str], names: Sequence[str]) -> list[Subject]:
 def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -> Results:
     """`subjects` are the built-ins of the families whose bugs are planted."""
     validate(settings)
-    bugs = [bug for subject in subjects for bug in subject.members(subject.family.bugs)]
+    bugs = [Subject.member(x.family, kind, x.paper) for x in subjects for kind in x.family.bugs]
     scaled = [subject for subject in subjects if _scale_setting(subject)]
     work: list[Callable[[], Any]] = [partial(trial, bug, settings) for bug in bugs]
     work += [partial(bonus_cut, subject, settings) for subject in scaled]

@@ -13,7 +13,7 @@ from verify.claims.lemma import Lemma, Runs, in_proof_order
 from verify.claims.origin import stated_in
 from verify.episodic.family import Family, families_of
 from verify.loading import installed, modules, scan
-from verify.loading.families import Paper, families, family_file_near, folder_of
+from verify.loading.families import Paper, declared_in, families, family_file_near, folder_of
 from verify.loading.sources import Source, shortest
 
 _PACKAGE = "verify.lemmas"
@@ -28,6 +28,7 @@ class Entry:
     named: bool = False  # asked for by name, so it has to be tested
     heirs: tuple[tuple[str, Paper | None], ...] = ()  # families that inherit it, and that were selected
     only_inherited: bool = False  # it is checked on the runs of these, and on nothing else
+    near: Paper | None = None  # where its families are declared, if its file does not lead there
 
     @property
     def id(self) -> str:
@@ -40,6 +41,8 @@ class Entry:
     @property
     def paper(self) -> Paper | None:
         """The user's own families, if its folder or file declares any or it was handed one."""
+        if self.near is not None:
+            return self.near
         near = Paper.around(self.file) if self.file else None
         for domain in self.lemma.domains:
             if (
@@ -84,6 +87,11 @@ def topic(lemma: Lemma) -> str:
     """The installed paper that states it, or else nothing."""
     package = installed.package_of(lemma.origin) if lemma.origin else None
     return package.removeprefix(f"{_PACKAGE}.") if package else ""
+
+
+def topic_title(lemma: Lemma) -> str:
+    package = installed.package_of(lemma.origin) if lemma.origin else None
+    return installed.title(package) if package else ""
 
 
 @cache
@@ -138,7 +146,7 @@ def _known(paper: Paper | None) -> dict[str, Entry]:
     known = {id: Entry(lemma) for id, lemma in catalogue().items()}
     if paper is None:
         return known
-    own = [entry for family in paper.families.values() for entry in _stated_near(family, paper)]
+    own = [entry for family in paper.families.values() for entry in stated_near(family, paper)]
     known = {id: entry for id, entry in known.items() if not _replaced(entry.lemma, paper)}
     known |= {entry.id: replace(entry, named=False) for entry in own}
     return {entry.id: entry for entry in arranged(list(known.values()))}
@@ -150,14 +158,14 @@ def _replaced(lemma: Lemma, paper: Paper) -> bool:
     return any(name in own for name in families_of(lemma))
 
 
-def _stated_near(family: Family, paper: Paper) -> list[Entry]:
-    """The lemmas in the folder or file that declares a user's family."""
+def stated_near(family: Family, paper: Paper | None) -> list[Entry]:
+    """The lemmas in the folder or file that declares a family."""
     origin = family.origin
     if origin is not None and origin.resolve() == family_file_near(origin):
         folder = shortest(folder_of(origin.resolve()))
         listed = _from_catalogue(folder)
         return _in_users_folder(folder) if listed is None else listed
-    return stated_by(shortest(paper.place)) if paper.place and paper.place.is_file() else []
+    return stated_by(shortest(paper.place)) if paper and paper.place and paper.place.is_file() else []
 
 
 def papers_of(entries: Iterable[Entry]) -> list[Paper]:
@@ -168,7 +176,7 @@ def papers_of(entries: Iterable[Entry]) -> list[Paper]:
 def _inherited(folder: Path, own: Sequence[Entry]) -> list[Entry]:
     """What the families of a folder inherit. A lemma of its own replaces the one of that id."""
     paper, ids = Paper.beside(folder), {entry.id for entry in own}
-    heirs = [x for x in families(paper).values() if x.origin and x.origin.resolve().is_relative_to(folder)]
+    heirs = declared_in(folder, paper)
     return [
         replace(entry, heirs=((family.name, paper),), only_inherited=True)
         for entry in (_known(paper).values() if heirs else ())

@@ -164,6 +164,12 @@ def families(paper: Paper | None = None) -> Mapping[str, Family]:
     return _installed() if paper is None else {**_installed(), **paper.families}
 
 
+def declared_in(place: Path, paper: Paper | None) -> list[Family]:
+    """The families that a folder or file declares, whether it is installed or is `paper`."""
+    known = families(paper).values()
+    return [x for x in known if x.origin and x.origin.resolve().is_relative_to(place.resolve())]
+
+
 def find(name: str, paper: Paper | None = None) -> Family:
     known = families(paper)
     if name not in known:

@@ -61,6 +61,11 @@ class Subject:
         return replace(subject, settings=_settings(parts["settings"], algorithm))._validated()
 
     @classmethod
+    def member(cls, family: Family, kind: type, paper: Paper | None) -> "Subject":
+        """One of the bugs or variants of a family."""
+        return cls(f"{family.name}/{kind.__name__}", None, paper)._validated()
+
+    @classmethod
     def _of_name(cls, name: str, papers: Sequence[Paper]) -> "Subject":
         placed = _IN_PAPER.fullmatch(name)
         if placed:
@@ -139,11 +144,6 @@ class Subject:
 
     def batches(self, profile: str) -> Sequence[Batch]:
         return self.family.batches(profile, self.fast)
-
-    def members(self, kinds: Sequence[type]) -> list["Subject"]:
-        """For bugs or variants of its family."""
-        names = [f"{self.family.name}/{kind.__name__}" for kind in kinds]
-        return [Subject(name, None, self.paper)._validated() for name in names]
 
     def knowing(self, mdp: str, papers: Sequence[Paper]) -> Self:
         """With the one of `papers` that generates `mdp`, so that its name leads there."""

@@ -1,0 +1,199 @@
+"""Checks the checks of a family: that they hold for its agent, can fail, and raise no false alarm."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+from verify.base.errors import InputError, nearest
+from verify.campaign.cases import built_in, plan
+from verify.campaign.play import play
+from verify.campaign.workers import Workers
+from verify.claims.lemma import Lemma
+from verify.claims.origin import stated_in
+from verify.commands.run import run, validate
+from verify.episodic.family import Family, families_of
+from verify.loading.catalogue import Entry, arranged, select, stated_near
+from verify.loading.families import Paper, declared_in, families, find
+from verify.loading.subject import Subject
+from verify.results.records import DECIDED, LemmaResult, Results, Settings
+
+
+def check_family(
+    family: Family | str | PathLike[str],
+    *lemmas: Lemma,
+    only: str = "*",
+    seed: int = 0,
+    variant_episodes: int | None = None,
+) -> list[str]:
+    """Raise AssertionError unless each lemma is live and holds, each wrong variant and planted bug is caught,
+    and each legitimate variant passes. Return the names of the checks that were made.
+
+    `family` is a Family, an installed one's name, or a paper's folder. Its lemmas are those of the folder or
+    file that declares it, and `lemmas`. `only` is a glob over `live/ID`, `wrong/ID`, `bug/Class` and
+    `variant/Class`. With `variant_episodes`, a variant gets one run on each instance, and no longer ones.
+    """
+    settings = Settings(profile="quick", seed=seed)
+    validate(settings.model_copy(update={"episodes": variant_episodes}))
+    checks: dict[str, Callable[[], str | None]] = {}
+    for found, paper in _families(family):
+        for name, check in _Audit.of(found, paper, lemmas, settings).checks(variant_episodes):
+            checks[f"{name}@{found.name}" if name in checks and name.startswith(("bug", "var")) else name] = (
+                check
+            )
+    if not (chosen := [name for name in checks if fnmatchcase(name, only)]):
+        raise InputError(
+            f"there is no check '{only}'.{nearest(only, checks)} There are {len(checks)} others."
+        )
+    if problems := [f"{name}: {problem}" for name in chosen if (problem := checks[name]())]:
+        raise AssertionError("\n".join([f"{len(problems)} of {len(chosen)} checks failed:", *problems]))
+    return chosen
+
+
+def _families(given: Family | str | PathLike[str]) -> list[tuple[Family, Paper | None]]:
+    if isinstance(given, Family):
+        paper = Paper.of(given)
+        return [(find(given.name, paper), paper)]
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"check_family takes a Family, its name or its folder, not {given!r}.")
+    if isinstance(given, str) and (given in families() or not Path(given).expanduser().exists()):
+        return [(find(given), None)]
+    paper = Paper.at(str(given))
+    if found := declared_in(Path(given).expanduser(), paper):
+        return [(family, paper) for family in found]
+    raise InputError(f"{given} declares no family. Put a Family(...) in its family.py.")
+
+
+@dataclass
+class _Audit:
+    family: Family
+    paper: Paper | None
+    own: list[Entry]  # the lemmas of its paper, but for those about a sibling
+    owed: list[Entry]  # all that its agents are held to
+    settings: Settings
+    _campaigns: dict[object, Results] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, family: Family, paper: Paper | None, given: Sequence[Lemma], settings: Settings) -> "_Audit":
+        stated = stated_near(family, paper) or [Entry(lemma) for lemma in _in_loaded_file(family)]
+        stated = arranged([replace(x, named=True, near=paper) for x in (*stated, *map(Entry, given))])
+        siblings = {x.name for x in families(paper).values() if x.origin == family.origin}
+        own = [x for x in stated if family.owes(x.lemma) or not siblings.intersection(families_of(x.lemma))]
+        ids = {entry.id for entry in own}
+        others = [entry for entry in select([], paper) if entry.id not in ids]
+        owed = [replace(x, named=False) for x in arranged([*others, *own]) if family.owes(x.lemma)]
+        if not owed:
+            raise InputError(
+                f'no lemma is about the family {family.name}. State one over=Runs("{family.name}").'
+            )
+        return cls(family, paper, own, owed, settings)
+
+    def checks(self, variant_episodes: int | None) -> Iterator[tuple[str, Callable[[], str | None]]]:
+        ids = {entry.id for entry in self.own}
+        yield from ((f"live/{x.id}", partial(self._live, x)) for x in self.own)
+        yield from ((f"live/{x.id}", partial(self._inherited, x)) for x in self.owed if x.id not in ids)
+        yield from ((f"wrong/{x.id}", partial(self._wrong, x)) for x in self.own if not x.lemma.erratum)
+        for kind in self.family.bugs:
+            yield f"bug/{kind.__name__}", partial(self._bug, kind)
+        for kind in self.family.variants:
+            yield f"variant/{kind.__name__}", partial(self._variant, kind, variant_episodes)
+
+    def _live(self, entry: Entry) -> str | None:
+        """What the quick profile leaves undecided is tried under the standard one."""
+        quick = self._once("quick", self.own)
+        found = quick[entry.id]
+        if found.verdict not in DECIDED:
+            undecided = [x for x in self.own if quick[x.id].verdict not in DECIDED]
+            found = self._once("standard", undecided, profile="standard")[entry.id]
+        return _failure(found) or (None if found.verdict in DECIDED else _undecided(found))
+
+    def _inherited(self, entry: Entry) -> str | None:
+        """It must hold for the built-in. Only one that every agent owes, as optimism, must be live too."""
+        subject, ids = built_in(self.family.name, self.paper), {x.id for x in self.own}
+        found = self._once("inherited", [x for x in self.owed if x.id not in ids], subject)[entry.id]
+        if entry.lemma.required and found.verdict not in DECIDED:
+            found = self._once(("standard", entry.id), [entry], subject, profile="standard")[entry.id]
+            return _failure(found) or (None if found.verdict in DECIDED else _undecided(found))
+        if found.failed:
+            return f"{_failure(found)} If the proof does not need it, list it in the family's `without`."
+        return None
+
+    def _wrong(self, entry: Entry) -> str | None:
+        """One campaign serves all the wrong variants that run the same algorithm."""
+        if (wrong := entry.lemma.wrong) is None:
+            return 'it has no wrong variant. Add one, as in wrong=Wrong("half the constant", statement=...).'
+        alike = [x for x in self.own if x.lemma.wrong and x.lemma.wrong.algorithm == wrong.algorithm]
+        entries = [Entry(x.lemma.variant(), x.file, named=True, near=self.paper) for x in alike]
+        papers = [self.paper] if self.paper else []
+        subject = None if wrong.algorithm is None else Subject.of(wrong.algorithm, papers)
+        found = self._once(("wrong", wrong.algorithm), entries, subject)[entry.id]
+        if found.verdict == "violated":
+            return None
+        ratio = "" if found.max_ratio is None else f", with a ratio of at most {found.max_ratio:.3g}"
+        return f"its wrong variant ({wrong.why}) is not caught: it is {found.verdict}{ratio}. {found.reason}"
+
+    def _bug(self, kind: type) -> str | None:
+        if cause(Subject.member(self.family, kind, self.paper), self.owed, self.settings):
+            return None
+        return "no lemma catches it. State the step that it breaks, or add a run on which it shows."
+
+    def _variant(self, kind: type, most: int | None) -> str | None:
+        subject = Subject.member(self.family, kind, self.paper)
+        shorter = {}
+        if most is not None:
+            longest = max(batch.episodes for batch in subject.batches("quick"))
+            shorter = {"runs": 1, "episodes": most if longest > most else None}
+        found = _run(self.owed, subject, self.settings.model_copy(update=shorter)).lemmas
+        if failed := [lemma.id for lemma in found if lemma.failed]:
+            return f"it is legitimate, and yet violates {', '.join(failed)}."
+        return None if any(lemma.verdict == "held" for lemma in found) else "no lemma was live on its runs."
+
+    def _once(
+        self, key: object, entries: Sequence[Entry], subject: Subject | None = None, profile: str = "quick"
+    ) -> Results:
+        if key not in self._campaigns:
+            self._campaigns[key] = _run(
+                entries, subject, self.settings.model_copy(update={"profile": profile})
+            )
+        return self._campaigns[key]
+
+
+def cause(subject: Subject, entries: Sequence[Entry], settings: Settings) -> str | None:
+    """A lemma that `subject` violates. The runs stop at the first that refutes a sure one."""
+    for case in plan(entries, settings, subject, None).cases:
+        outcomes = play(case, until_failure=True).outcomes
+        for entry in case.entries:
+            if outcomes[entry.id].failed and entry.lemma.fails_at_most is None:
+                return entry.id
+    return next((lemma.id for lemma in _run(entries, subject, settings).lemmas if lemma.failed), None)
+
+
+def _run(entries: Sequence[Entry], subject: Subject | None, settings: Settings) -> Results:
+    named = settings.model_copy(update={"algorithm": subject.name if subject else None})
+    results = run(named, entries=entries, subject=subject, workers=Workers(1), explore=False)
+    if not results.complete:
+        raise KeyboardInterrupt
+    return results
+
+
+def _in_loaded_file(family: Family) -> list[Lemma]:
+    """For a family that a script or a test declares, which must not be run again."""
+    loaded = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
+    home = next((x for x in loaded if vars(x).get("__file__") == str(family.origin)), None)
+    return [] if home is None else [lemma for lemma in stated_in(home) if family.owes(lemma)]
+
+
+def _failure(found: LemmaResult) -> str | None:
+    if not found.failed:
+        return None
+    if found.erratum or found.violation is None:
+        return f"this erratum is {found.verdict}, and not refuted."
+    return f"it is violated, first on {found.violation.first.instance}."
+
+
+def _undecided(found: LemmaResult) -> str:
+    return f"it is {found.verdict}: {found.reason}. Add a longer run, or a smaller instance."
