@@ -19,7 +19,7 @@ _HOMES = (
     "claims.lemma",
     "claims.terms",
     "claims.evaluate",
-    "claims.check",
+    "claims.rounding",
     "episodic.mdp",
     "episodic.family",
     "episodic.rounds",
@@ -104,7 +104,6 @@ __all__ = [
 if TYPE_CHECKING:
     from verify.api import checks, run
     from verify.base.errors import AgentError, InputError
-    from verify.claims.check import RTOL
     from verify.claims.evaluate import evaluate
     from verify.claims.functions import (
         Eq,
@@ -133,6 +132,7 @@ if TYPE_CHECKING:
     from verify.claims.lemma import Assumption, Lemma, Runs, Wrong, chain
     from verify.claims.quantity import define, extra, intermediate, quantity
     from verify.claims.recursions import product_over, recursion, running_product
+    from verify.claims.rounding import RTOL
     from verify.claims.samples import adapted, draws, flips, frequencies, stopped, stopping_time
     from verify.claims.sequences import (
         descending,

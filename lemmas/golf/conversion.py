@@ -10,6 +10,7 @@ from itertools import chain, product
 import numpy as np
 
 from verify import (
+    RTOL,
     Inputs,
     Lemma,
     Max,
@@ -30,7 +31,6 @@ from verify import (
     sum_over,
 )
 from verify.base.arrays import Floats, Ints
-from verify.claims.check import RTOL
 from verify.claims.inputs import Point
 from verify.measures.eluder import Dimension, eluder_dimension
 from verify.quantities import k

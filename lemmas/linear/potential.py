@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from verify import (
+    RTOL,
     Inputs,
     Lemma,
     Max,
@@ -26,7 +27,6 @@ from verify import (
     running_sum,
     vectors,
 )
-from verify.claims.check import RTOL
 from verify.claims.inputs import Point
 from verify.quantities import K
 from verify.quantities.linear import conditioning, d, length, log_det, n, potential, ridge, top_eigenvalue, x

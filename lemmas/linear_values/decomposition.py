@@ -65,7 +65,7 @@ first_step = step(
 
 start = step(
     "greedy-start",
-    abs(promise - at_start(V_w)) <= 2 * slip,
+    abs(promise - at_start(V_w)) - 2 * slip <= 0,
     title="At the start, the agent's value is that of its first action",
     rests_on=[state_values, consistency, greedy],
     wrong=Wrong("that of any action", statement=abs(promise - at_start(Q_w)) <= 2 * slip),
@@ -85,7 +85,7 @@ telescoping = step(
 
 next_value = step(
     "greedy-next-value",
-    abs(expect(P(V_theta - V_w))) <= slip,
+    abs(expect(P(V_theta - V_w))) - slip <= 0,
     title="At the next state too, theta's value is that of the policy's action",
     rests_on=[consistency, greedy],
     wrong=Wrong("that of the current action", statement=abs(expect(P(V_theta) - Q_w)) <= slip),

@@ -55,6 +55,7 @@ lower_bound = Lemma(
     source=SOURCE,
     role="guarantee",
     rests_on=[divergence],
+    effort=0.1,  # each point is a backward induction
     wrong=Wrong(
         "twice the bound, as if nothing could be learnt",
         statement=(1 - 1 / M) ** 2 * sqrt(M * K / 8) <= least_regret,

@@ -17,8 +17,8 @@ from verify import InputError, Results
 from verify.base import storage
 from verify.campaign.cases import plan
 from verify.campaign.play import play
-from verify.claims.check import Checker
 from verify.claims.evaluate import Pass
+from verify.claims.judge import Judge
 from verify.loading.catalogue import select
 from verify.loading.subject import Subject
 from verify.report import output
@@ -188,7 +188,7 @@ def test_a_finished_run_frees_its_tables_without_the_cycle_collector(algorithm):
     case = plan(select([]), Settings(episodes=30), subject, None).cases[0]
 
     def alive():
-        return sum(type(x) in (Checker, Pass, subject.agent) for x in gc.get_objects())
+        return sum(type(x) in (Judge, Pass, subject.agent) for x in gc.get_objects())
 
     play(case)  # compiling leaves cycles of its own
     gc.collect()

@@ -25,6 +25,7 @@ x, p = v.vectors(episode=5, stage=2, dim=3), v.distributions(episode=5, dim=3)
 t, cells = v.real(0.1, 2, episode=5), v.integer(0, 2, episode=5)
 TERMS = [
     -t + 2 * t / 3 - t**2 + t**t + t**0.5 + abs(x) + v.sqrt(t) + v.log(t) + v.exp(t) + v.e * v.pi,
+    math.sqrt(2) * t,
     v.floor(3 * t) + v.ceil(3 * t) + v.harmonic(cells) + v.harmonic(t) + v.Min(t, 1, math.inf) + v.Max(t, 1),
     v.select((t < 1) & ~(cells == 1), t, 5) + v.indicator((cells != 2) | (t >= 1)),
     v.sum_over(x, "dim") + v.max_over(x, "stage") + v.min_over(x) + v.next_stage(x),
@@ -131,7 +132,7 @@ def test_floats_that_leave_the_ball_or_the_simplex_by_rounding_are_put_back():
         (v.sum_over(third) == 1, {third: np.full(3, 1 / 3)}),
     ]:
         lemma = v.Lemma("claim", statement)
-        assert not Examiner(lemma, lemma.domains[0], 0).attempt(point, every_check=True).fails
+        assert not Examiner(lemma, lemma.domains[0], 0).attempt(point).fails
 
 
 def test_the_catalogues_sequence_lemmas_certify():

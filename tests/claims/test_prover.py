@@ -1,6 +1,7 @@
 """`prove=True`: true steps are proved, and no false or undefined one is."""
 
 import math
+from fractions import Fraction
 
 import pytest
 
@@ -30,7 +31,7 @@ PAIRS = {
     "guarded": (select(x > 0, x / x, 1) == 1, select(x > 0, x / x, 0) == 1),
     "chain": (chain(u / (1 + u), log(1 + u), u), chain(u / (1 + u), u, log(1 + u))),
     "strict": (u < 1 + y, u < y),
-    "constants": (log(2) <= 0.6931471805599454, log(2) <= 0.6931471805599453),
+    "constants": (log(2) <= Fraction("0.6931471805599454"), log(2) <= Fraction("0.6931471805599453")),
 }
 
 

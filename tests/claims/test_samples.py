@@ -14,8 +14,8 @@ from verify.search.attack import Examiner
 def failure_rate(lemma):
     domain = lemma.domains[0]
     found = Examiner(lemma, domain, 0).confirm(domain.fitted({}))
-    failed = found.reading.failed_trials
-    return failed.mean(), 4 * math.sqrt(0.25 / len(failed))
+    trials = found.outcome.trials
+    return found.outcome.failed_trials / trials, 4 * math.sqrt(0.25 / trials)
 
 
 def test_the_tail_of_a_sum_of_flips():

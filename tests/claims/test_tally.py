@@ -6,20 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verify.claims import tally
+from verify.claims.checks import Checks
 from verify.claims.tally import Tally
 
 MASKS = ["none", "late", "mixed", "rare", "nearly all"]
 
 
 def fed(lhs, rhs, trivial=np.inf, applies=np.True_, block=10**9, identity=False, may_be_live=np.True_):
-    count, tiles = Tally(("episode", "stage"), identity=identity, episodes=len(lhs)), {}
+    count, tiles = Tally(("episode", "stage"), episodes=len(lhs)), {}
     for first in range(0, len(lhs), block):
         rows = np.arange(first, min(first + block, len(lhs)))
         parts = [
             x[rows] if np.shape(x) == lhs.shape else x for x in (lhs, rhs, trivial, 1.0, applies, may_be_live)
         ]
-        sizes = {"episode": len(rows), "stage": lhs.shape[1]}
-        count.add({"k": rows}, sizes, tuple(parts), 1e-12, np.inf, None, tiles)
+        count.add(Checks(count.axes, (len(rows), lhs.shape[1]), *parts, 1e-12, identity), first, None, tiles)
     return count
 
 
@@ -58,6 +58,8 @@ def test_counts_and_extremes(seed, rows, columns, block, drift, where, live_when
     assert count.slack_sum[0] == pytest.approx(slack[live].sum())
     assert count.curve[:, tally.STRETCH_LIVE].sum() == live.sum()
     assert (tally.FIRST in count.marks, tally.LEAST_SLACK in count.marks) == (fails.any(), live.any())
+    if applies.any():
+        assert count.any_ratio[0] == pytest.approx((lhs / rhs)[applies].max())
     if live.any():
         assert (
             slack[place(count.marks[tally.LEAST_SLACK])]

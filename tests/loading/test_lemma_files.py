@@ -81,7 +81,7 @@ def test_the_example_agents_meet_their_own_lemmas(name, agent):
     assert all(x.live_checks and not x.violations for x in results.lemmas)
 
 
-def test_a_quantity_that_is_redefined_between_runs_takes_effect():
+def test_a_lemma_keeps_the_quantities_with_which_it_was_stated():
     """As in a notebook, where a lemma outlives the cell that it depends on."""
     notebook = {"quantity": verify.quantity}
     exec("@quantity\ndef cap(H): return H\n@quantity\ndef bound(cap): return cap", notebook)
@@ -89,4 +89,9 @@ def test_a_quantity_that_is_redefined_between_runs_takes_effect():
     options = {"mdp": "random:S=2,A=2,H=2", "episodes": 20, "jobs": 1}
     assert verify.run(claim, **options)["capped"].verdict == "held"
     exec("@quantity\ndef cap(H): return H / 2", notebook)
+    assert verify.run(claim, **options)["capped"].verdict == "held"
+    with pytest.raises(verify.InputError, match="Define bound again"):
+        verify.Lemma("capped", V_hat <= notebook["bound"], over=verify.Runs("ucbvi"))
+    exec("@quantity\ndef bound(cap): return cap", notebook)
+    claim = verify.Lemma("capped", V_hat <= notebook["bound"], over=verify.Runs("ucbvi"))
     assert verify.run(claim, **options)["capped"].verdict == "violated"

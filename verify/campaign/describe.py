@@ -35,6 +35,8 @@ def describe(lemma: Lemma) -> LemmaResult:
         part_of=lemma.part_of,
         repaired_by=lemma.repaired_by.id if lemma.repaired_by else None,
         note=lemma.note,
+        may_be_idle=lemma.trivial_bound is not None or lemma.live_when is not None,
+        default_trivial=lemma.trivial is None and lemma.trivial_bound is not None,
     )
 
 
@@ -62,8 +64,8 @@ def _conditions(lemma: Lemma) -> list[str]:
     if lemma.fails_at_most is not None:
         claim = f"fails with probability at most {printing.text(term(lemma.fails_at_most))}"
         found.append(f"without its events, {claim}" if lemma.given else claim)
-    if lemma.trivial is not None:
-        found.append(f"live where the right side is below {printing.text(term(lemma.trivial))}")
+    if lemma.trivial_bound is not None:
+        found.append(f"live where the right side is below {printing.text(lemma.trivial_bound)}")
     if lemma.live_when is not None:
         found.append(f"live only where {printing.text(lemma.live_when)}")
     return found

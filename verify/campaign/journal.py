@@ -12,7 +12,7 @@ from verify.campaign.observed import Observed
 from verify.campaign.play import Played
 from verify.campaign.shelf import Shelf
 from verify.claims import tally
-from verify.claims.check import Outcome
+from verify.claims.outcome import Outcome
 from verify.loading.families import kin
 from verify.results.records import Drawing, PrintedRate, Regret
 

@@ -1,11 +1,10 @@
 """What one run, or one point of a lemma's inputs, showed of one lemma."""
 
-import shlex
 from dataclasses import dataclass
 
+from verify.base.shell import command_line
 from verify.campaign.cases import Case
-from verify.claims import tally
-from verify.claims.check import Outcome
+from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.loading.catalogue import Entry
 from verify.results.records import Settings, Sighting
@@ -24,16 +23,12 @@ class Observed:
         return int(self.outcome.tallies[0].counts[what])
 
     @property
-    def _sampled(self) -> bool:
-        return self.outcome.tallies[0].axes[:1] == ("trial",)
-
-    @property
     def runs(self) -> int:
-        return self.count(tally.ROWS) if self._sampled else 1
+        return self.outcome.trials
 
     @property
     def failed_runs(self) -> int:
-        return self.count(tally.FAILED_ROWS) if self._sampled else int(self.outcome.failed)
+        return self.outcome.failed_trials
 
     def sighting(self, entry: Entry, link: int, mark: int) -> Sighting:
         found, case = self.outcome.tallies[link].marks[mark], self.case
@@ -58,4 +53,4 @@ def command(entry: Entry, settings: Settings) -> str:
     """The command that checks one lemma again under `settings`."""
     options = settings.model_dump(exclude_defaults=True, exclude={"select"})
     words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
-    return shlex.join(["verify", "run", entry.address, *words])
+    return command_line(["verify", "run", entry.address, *words])

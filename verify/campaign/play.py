@@ -16,9 +16,11 @@ from verify import quantities
 from verify.base.arrays import Array, Floats
 from verify.base.errors import AgentError, InputError, nearest
 from verify.campaign.cases import Case
-from verify.claims.check import Checker, Outcome, Setting, Statements
-from verify.claims.evaluate import Block
+from verify.claims.evaluate import Block, Program
+from verify.claims.judge import Judge, Setting
+from verify.claims.outcome import Outcome
 from verify.claims.quantity import Quantity
+from verify.claims.statements import Statements
 from verify.claims.terms import Term
 from verify.episodic.agent import Task
 from verify.episodic.family import Family
@@ -60,10 +62,10 @@ def play(
     """`advance` is told how many episodes have been checked so far."""
     family, instance = case.subject.family, instance_of(case)
     try:
-        rollout, checker = _start(case, instance)
-        with closing(checker):
-            outcomes = {entry.id: checker.outcomes[entry.lemma] for entry in case.entries}
-            regret = checker.record(quantities.regret)
+        rollout, judge = _start(case, instance)
+        with closing(judge):
+            outcomes = {entry.id: judge.outcomes[entry.lemma] for entry in case.entries}
+            regret = judge.record(quantities.regret)
             trivial = 1.0 if family.normalised else instance.mdp.H
             played = Played(
                 instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows
@@ -71,8 +73,8 @@ def play(
             if all(outcome.skipped for outcome in outcomes.values()):
                 return played
             with _timed(played):
-                for block in rollout.blocks(checker.reads, case.stop_after or case.episodes):
-                    checker(block)
+                for block in rollout.blocks(judge.reads, case.stop_after or case.episodes):
+                    judge(block)
                     played.episodes += len(block["k"]) * rollout.one_by_one
                     advance(played.episodes)
                     if until_failure and any(outcome.failed for outcome in outcomes.values()):
@@ -98,7 +100,7 @@ def instance_of(case: Case) -> Instance:
     return instance
 
 
-def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
+def _start(case: Case, instance: Instance) -> tuple[Any, Judge]:
     _keep_freed_memory()
     subject, family, mdp = case.subject, case.subject.family, instance.mdp
     own, noise = np.random.SeedSequence(case.seed).spawn(2)
@@ -111,6 +113,7 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
     rollout = family.rollout(agent, task, mdp, noise)
     hidden = {*PLAN_AXES, *rollout.extras} - {"policy", "V"} if subject.blind else set()
     fixed = {"mdp": mdp, "instance": instance, "task": task, "stationary": subject.stationary}
+    fixed["normalised"] = family.normalised
     supplied = tuple(name for name in rollout.supplied if name not in hidden)
     # A lemma passed from Python is read anew in each campaign, in case its quantities were redefined.
     owners = tuple(entry.lemma if entry.file or entry.listed else entry for entry in case.entries)
@@ -124,7 +127,7 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Checker]:
         unavailable=partial(_unavailable, case, rollout.supplied),
         despite_assumptions=case.despite_assumptions,
     )
-    return rollout, Checker([entry.lemma for entry in case.entries], setting)
+    return rollout, Judge([entry.lemma for entry in case.entries], setting)
 
 
 @lru_cache(maxsize=16)
@@ -132,7 +135,8 @@ def _statements(
     family: Family, fixed: tuple[str, ...], supplied: tuple[str, ...], *users: Hashable
 ) -> Statements:
     """One for each set of `users`: it keeps their terms alive, and two threads must not extend it at once."""
-    return Statements(LIBRARY | {getattr(x, "name", ""): x for x in family.quantities}, fixed, supplied)
+    library = LIBRARY | {getattr(x, "name", ""): x for x in family.quantities}
+    return Statements(Program(library, fixed, offered=supplied), quantities.H)
 
 
 def _side_information(subject: Subject, task: Task, instance: Instance) -> Mapping[str, Any]:
@@ -171,7 +175,7 @@ def _unavailable(case: Case, supplied: tuple[str, ...], name: str) -> str:
     return f"the agent does not expose `{name}`"
 
 
-def _locate(at: dict[str, int], row: int, block: Block) -> dict[str, int]:
+def _locate(block: Block, at: dict[str, int], row: int) -> dict[str, int]:
     """Add the state and action that a check was about: those of the trajectory, or else of the policy."""
     if "episode" not in at or "stage" not in at or "action" in at:
         return at

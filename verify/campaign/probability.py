@@ -122,8 +122,7 @@ class Trial:
     @property
     def refuted_on_events(self) -> bool:
         """Whether it failed while the events, on which it is sure, still held."""
-        given = self.entry.lemma.given
-        return bool(given) and any(s.outcome.first_violation < s.outcome.events_until for s in self.observed)
+        return any(seen.outcome.refutes for seen in self.observed)
 
     @cached_property
     def _strongest(self) -> _Sample:

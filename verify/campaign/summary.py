@@ -1,6 +1,5 @@
-"""Merges what all runs showed of one lemma into its result and verdict."""
+"""Merges what all runs showed of one lemma into its result."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,8 +8,9 @@ import numpy as np
 from verify.campaign.describe import describe
 from verify.campaign.observed import Observed
 from verify.campaign.probability import Trial
+from verify.campaign.verdict import verdict
 from verify.claims import printing, tally, terms
-from verify.claims.lemma import Chain
+from verify.claims.lemma import Chain, Lemma
 from verify.loading.catalogue import Entry
 from verify.results.records import (
     Bar,
@@ -44,52 +44,41 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
             Link(text=printing.text(link), latex=printing.latex(link), **_totals(checked, counted, i))
             for i, link in enumerate(lemma.links)
         ]
-    # Where a later relation is the one that broke, the slack is that one's.
-    broken = [_least(counted, link, tally.WORST) for link in links[1:]]
-    result.min_slack = min((x for x in (result.min_slack, *broken) if x is not None), default=None)
+    result.verdict, result.reason = verdict(lemma, checked, trial)
+    _take_in_failures(result, checked if result.verdict == "violated" else counted)
     residuals = [
         _least(checked, link, tally.LEAST_SLACK) for link in links if lemma.links[link].op is terms.EQ
     ]
     result.max_residual = max((abs(score) for score in residuals if score is not None), default=None)
-    if result.max_ratio is not None:
+    if (ratio := _needed_ratio(lemma, checked)) is not None:
         result.constant = lemma.leading_constant
-        result.best_constant = result.constant * result.max_ratio
+        result.best_constant = result.constant * ratio
     result.groups, result.histogram = _groups(entry, checked), _histogram(counted)
     result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
     result.tightest = _tightest(entry, counted)
     result.violation = _violation(entry, checked)
     result.probability = trial.record() if trial else None
-    _judge(result, checked, trial)
     return result
 
 
-def _judge(result: LemmaResult, checked: Sequence[Observed], trial: Trial | None) -> None:
-    if trial.rejected if trial else result.violations:
-        result.verdict = "violated"
-        if result.probability and trial and not trial.refuted_on_events:
-            result.reason = result.probability.note
-    elif result.live_checks == 0:
-        result.verdict, result.reason = "vacuous", _why_vacuous(result, checked)
-    elif trial and trial.shortfall:
-        result.verdict, result.reason = "inconclusive", trial.shortfall
-    else:
-        result.verdict, result.reason = "held", result.probability.note if result.probability else ""
-    if outside := next((seen.outcome.outside for seen in checked if seen.outcome.outside), ""):
-        result.reason = f"outside its assumptions: {outside}"
+def _take_in_failures(result: LemmaResult, observed: Sequence[Observed]) -> None:
+    """A failed check counts towards the slack and the ratio, whatever its relation, and live or not."""
+    failed = [x for seen in observed for x in seen.outcome.tallies if tally.WORST in x.marks]
+    if not failed:
+        return
+    slacks = [x.marks[tally.WORST].score for x in failed]
+    result.min_slack = min(slacks if result.min_slack is None else [result.min_slack, *slacks])
+    ratio = max(result.max_ratio or 0, *(float(x.any_ratio[0]) for x in failed))
+    result.max_ratio = ratio if ratio >= 1 else None
 
 
-def _why_vacuous(result: LemmaResult, checked: Sequence[Observed]) -> str:
-    if all(seen.apart for seen in checked):
-        return "it ran only on degenerate sizes or synthetic sequences"
-    if (
-        result.kind == "event"
-        and not result.probability
-        and any(s.outcome.events_until < math.inf for s in checked)
-    ):
-        return f"its events ({', '.join(result.given)}) failed before any check was live"
-    if result.checks == 0:
-        return "its condition was never met"
-    return "the trivial bound implied every check; a longer run or a smaller MDP may make it live"
+def _needed_ratio(lemma: Lemma, checked: Sequence[Observed]) -> float | None:
+    """The least factor on the right side with which every check would have passed, live or not."""
+    tallies = [seen.outcome.tallies[i] for seen in checked for i in lemma.bounded_links]
+    if any(tally.WORST in x.marks and not x.marks[tally.WORST].rhs > 0 for x in tallies):
+        return None  # no factor mends that check
+    ratio = max(float(x.any_ratio[0]) for x in tallies)
+    return ratio if ratio >= 0 else None
 
 
 def _count(observed: Iterable[Observed], link: int, what: int) -> int:
@@ -127,6 +116,7 @@ def _group(entry: Entry, members: Sequence[Observed]) -> Group:
     group = Group(
         label=first.label + (" (fresh runs)" if case and case.fresh else ""),
         apart=first.apart,
+        fresh=bool(case and case.fresh),
         runs=sum(seen.runs for seen in members),
         failed_runs=sum(seen.failed_runs for seen in members),
         **_totals(members, members, 0),
@@ -189,7 +179,10 @@ def _waterfall(entry: Entry, counted: Sequence[Observed]) -> Waterfall | None:
         whole, key=lambda s: (s.count(tally.LIVE) > 0, s.outcome.series[0][-1] > 0, s.count(tally.ROWS))
     )
     totals = zip(entry.lemma.waterfall, seen.outcome.series, strict=True)
-    bars = [Bar(label=label, total=series[-1], noise="martingale" in label) for (label, _), series in totals]
+    bars = [
+        Bar(label=label, total=series[-1], noise=label in entry.lemma.noise_steps)
+        for (label, _), series in totals
+    ]
     rows = seen.outcome.tallies[0].episodes
     return Waterfall(instance=seen.instance, episodes=rows, bars=bars, beats_trivial_from=_first_live(seen))
 

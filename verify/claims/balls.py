@@ -14,6 +14,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from verify.base.arrays import Array
+from verify.claims.rounding import RTOL
 
 Number: TypeAlias = Any  # an fmpq or an arb
 FALSE, UNDECIDED, TRUE = 0.0, 0.5, 1.0
@@ -129,6 +130,7 @@ def _next_stage(x: Array, at: int) -> Array:
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "real": numbers,
     "number": lambda value: exact(value),
+    "rounded": lambda value: arb(exact(value)) * arb(1, RTOL),
     "infinity": arb.pos_inf,
     "e": arb.const_e,
     "pi": arb.pi,
@@ -163,4 +165,44 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "running_max": lambda memory, x, at: maximum.accumulate(x, axis=at),
     "previous": _previous,
     "next_stage": _next_stage,
+}
+
+
+def _tied(a: Number, b: Number) -> bool:
+    """Whether two balls overlap, and are too narrow for that to be chance."""
+    if _rational(a, b):
+        return bool(a == b)
+    a, b = arb(a), arb(b)
+    narrow = (a - b).rad() < 1e-6 * (1 + abs(a.mid()) + abs(b.mid()))
+    return bool(a.is_finite() and b.is_finite() and narrow and a.overlaps(b))
+
+
+def _at_most_or_tied(a: Number, b: Number) -> float:
+    return TRUE if _tied(a, b) else at_most(a, b)
+
+
+def _snapped(x: Number) -> Number:
+    """The whole number with which `x` is tied, or else `x`."""
+    if isinstance(x, arb) and x.is_finite() and abs(x) < 1e300:
+        nearest = (x.mid() + fmpq(1, 2)).floor().unique_fmpz()
+        if nearest is not None and _tied(x, fmpq(nearest)):
+            return fmpq(nearest)
+    return x
+
+
+def _equal_or_tied(a: Number, b: Number) -> float:
+    return TRUE if _tied(a, b) else _equal(a, b)
+
+
+# Balls never prove an equality, such as ln 1000 / ln 10 = 3. These forms take a tie for one. That is no
+# proof, so they may clear a check but never refute it.
+TAKING_TIES: dict[str, Callable[..., Any]] = {
+    "le": each(_at_most_or_tied, 2),
+    "lt": each(lambda a, b: TRUE - _at_most_or_tied(b, a), 2),
+    "eq": each(_equal_or_tied, 2),
+    "ne": each(lambda a, b: TRUE - _equal_or_tied(a, b), 2),
+    "floor": each(lambda x: _snapped(x).floor() + fmpq(0), 1),
+    "ceil": each(lambda x: _snapped(x).ceil() + fmpq(0), 1),
+    "sqrt": each(lambda x: _root(_snapped(x)), 1),
+    "pow": each(lambda a, b: _power(_snapped(a), _snapped(b)), 2),
 }

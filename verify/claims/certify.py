@@ -1,29 +1,40 @@
-"""Evaluates a violation on inputs again, from the same statement, in arithmetic that cannot round it away."""
+"""Settles what floats showed at a point, by evaluating the same statement in arithmetic that cannot round.
 
-from collections.abc import Mapping
+A statement with a NumPy quantity or a sample has no such form. Its failures are held against the spread that
+shows when the inputs move by a few ulps.
+"""
+
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from verify.base.arrays import Array
+from verify.base.arrays import Array, Bools
+from verify.base.errors import InputError
 from verify.claims import balls
 from verify.claims.ball_sequences import ARITHMETIC, FloatOnlyError
+from verify.claims.checks import Checks
 from verify.claims.evaluate import Pass, Program
 from verify.claims.inputs import Point, Variable
-from verify.claims.probe import Probe, Reading, Sides
-from verify.claims.quantity import DEFINED, Quantity
-from verify.claims.terms import Term, term
+from verify.claims.outcome import Outcome
+from verify.claims.printing import text
+from verify.claims.probe import Noise, Probe
+from verify.claims.quantity import Quantity
+from verify.claims.terms import DEFINED, Term, as_condition, term
 
-_PRECISIONS = (128, 512, 4096)  # bits; an undecided comparison is tried at the next
+_BITS, _MORE_BITS = 128, 2048
 _MOST_NUMBERS = 20_000  # in one point: balls are a thousand times slower than floats
+_FEW_NUMBERS = 64  # up to so many, a check that passed within its tolerance is settled too
 _NEARLY = 1e-9  # an input this close to its range has only been rounded out of it
+_SHAKES, _ULPS, _SPREADS = 8, 4, 4  # a failure must exceed so many times the spread of so many shakes
+_ROUNDING = 1e-6  # a spread above this share of the operands is a jump, and not rounding
+_ALWAYS = term(0) <= 1
 
 
 class _BallProgram(Program):
-    def add(self, x: Term) -> int:
+    def _slot(self, x: Term) -> int:
         if isinstance(x, Quantity):
             if x not in self.supplied and (x.function is not None or x.name != "k"):
                 if x.formula is None:
@@ -31,100 +42,213 @@ class _BallProgram(Program):
                 return self.add(x.formula)
         elif x.op is not DEFINED and x.op.name not in self.arithmetic:
             raise FloatOnlyError(f"{x.op.name} has no ball form")
-        return super().add(x)
+        return super()._slot(x)
 
 
 @dataclass
 class Settled:
-    """A reading without the violations that were only rounding, and what is known of those that remain."""
+    """An outcome without the violations that were only rounding, and what is known of those that remain."""
 
-    reading: Reading
+    outcome: Outcome
     certified: bool = False
     certificate: str = ""
 
 
 @dataclass
-class _Verdicts:
+class _Exact:
+    """The checks of one relation in balls. `applies` and `holds` are TRUE, FALSE or UNDECIDED."""
+
     lhs: Array
     rhs: Array
     applies: Array
     holds: Array
 
+    @property
+    def cleared(self) -> Bools:
+        return np.asarray((self.applies == balls.FALSE) | (self.holds == balls.TRUE))
+
+    @property
+    def refuted(self) -> Bools:
+        return np.asarray((self.applies == balls.TRUE) & (self.holds == balls.FALSE))
+
+    @property
+    def undefined(self) -> Bools:
+        return np.asarray(np.isnan(_floats(self.lhs)) | np.isnan(_floats(self.rhs)))
+
 
 class Certifier:
-    def __init__(self, probe: Probe, ranges: Mapping[Term, Variable]):
-        self.probe, self.ranges = probe, ranges
+    def __init__(self, probe: Probe):
+        self.probe, self.lemma = probe, probe.lemma
+        self._program = cache(self._new_program)
 
-    def settle(self, point: Point, reading: Reading, *, every_check: bool = False) -> Settled:
-        """Only checks that failed in floats are judged, unless `every_check` is."""
-        links, certificates = list(reading.links), []
-        for i, sides in enumerate(reading.links):
-            if every_check or sides.failed.any():
-                links[i], certificate = self._link(point, i, sides, every_check)
-                certificates += [certificate] * bool(links[i].failed.any())
-        certified = [x for x in certificates if x.startswith("certified")]
-        return Settled(replace(reading, links=links), bool(certified), [*certified, *certificates, ""][0])
+    def settle(self, point: Point, noise: Noise | None, outcome: Outcome, *, closely: bool) -> Settled:
+        """Checks that failed or are in doubt are settled. With `closely`, so are narrow passes."""
+        size = sum(np.size(value) for value in point.values())
+        closely = closely and size <= _FEW_NUMBERS and noise is None
+        suspect = [
+            bool(x.doubt or x.failed.any() or x.forgiven or (closely and x.close.any()))
+            for x in outcome.checks
+        ]
+        if not any(suspect):
+            return Settled(outcome)
+        if (outcome.failed or outcome.doubt) and self._rounded_into_range(point):
+            return Settled(Outcome(skipped="only rounding put this point within the ranges"))
+        settled, certificates = list(outcome.checks), []
+        for i in np.flatnonzero(suspect).tolist():
+            try:
+                if size > _MOST_NUMBERS:
+                    raise FloatOnlyError("the input is too large for ball arithmetic")
+                settled[i], certificate = self._in_balls(point, i, outcome.checks[i])
+            except FloatOnlyError as error:
+                settled[i] = self._shaken(point, noise, i, outcome.checks[i])
+                certificate = _float_only(settled[i], str(error))
+            if settled[i].failed.any():
+                certificates.append(certificate)
+        of_events = "" if any(x.doubt for x in outcome.checks) else outcome.doubt
+        found = replace(outcome, doubt=max(of_events, *(x.doubt for x in settled)))
+        found.keep(settled)
+        certified = [x for x in certificates if x.certified]
+        best = [*certified, *certificates, _Certificate("")][0]
+        return Settled(found, best.certified, best.words)
 
-    def _link(self, point: Point, i: int, sides: Sides, every_check: bool) -> tuple[Sides, str]:
+    def _in_balls(self, point: Point, i: int, checks: Checks) -> tuple[Checks, "_Certificate"]:
+        found = self._evaluate(point, i, checks, _BITS, ties=False)
+        if not found.refuted.any() and not found.cleared.all():
+            lenient = self._evaluate(point, i, checks, _MORE_BITS, ties=True)
+            if (lenient.cleared | lenient.undefined).all():
+                found = lenient
+            elif not (found := self._evaluate(point, i, checks, _MORE_BITS, ties=False)).refuted.any():
+                open_ = ~(lenient.cleared | lenient.undefined)
+                why = f"not even {_MORE_BITS} bits decide {text(self.lemma.links[i])}, where it is at a tie"
+                return replace(
+                    _corrected(checks, lenient, np.False_), undecided=open_, why=why
+                ), _Certificate("")
+        if found.refuted.any():
+            return _corrected(checks, found, found.refuted), self._certificate(found)
+        # What has no value in balls, such as a quotient by 0, is left to floats.
+        corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken)
+        return corrected, _float_only(corrected, "a part of it is undefined there")
+
+    def _new_program(self, ties: bool) -> Program:
+        arithmetic = ARITHMETIC | balls.TAKING_TIES if ties else ARITHMETIC
+        return _BallProgram(self.probe.library, supplied=self.probe.keys, arithmetic=arithmetic)
+
+    def _evaluate(self, point: Point, i: int, checks: Checks, bits: int, *, ties: bool) -> _Exact:
+        lemma, link, program = self.lemma, self.lemma.links[i], self._program(ties)
+        slots = [program.spread(x, checks.axes) for x in (*link.args, link)]
         try:
-            for bits in _PRECISIONS:
-                with ctx.workprec(bits):
-                    found = self._evaluate(point, i, sides)
-                    suspect = np.broadcast_to(sides.failed | every_check, sides.shape)
-                    cleared = (found.applies == balls.FALSE) | (found.holds == balls.TRUE)
-                    refuted = suspect & (found.applies == balls.TRUE) & (found.holds == balls.FALSE)
-                    agree = balls.each(_agree, 3)(found.lhs, found.rhs, bits == _PRECISIONS[-1])
-                    cleared = cleared | np.asarray(agree, dtype=bool)
-                    if refuted.any() or (cleared | ~suspect).all():
-                        break
-        except FloatOnlyError as error:
-            if self.probe.lemma.scale is None:  # a NumPy function may cancel numbers of size 1 unseen
-                sides = replace(sides, size=sides.size + 1)
-            return sides, _float_only(sides, str(error))
-        if refuted.any():
-            return _corrected(sides, found, refuted), self._certificate(found, refuted)
-        corrected = _corrected(sides, found, sides.failed & ~cleared)
-        return corrected, _float_only(corrected, "ball arithmetic cannot decide it")
+            where = _ALWAYS if lemma.where is None else _condition(lemma.where)
+            conditions = [program.spread(where, checks.axes)]
+            conditions += [program.add(_condition(x)) for x in lemma.assumes if isinstance(x, Term)]
+        except FloatOnlyError:
+            conditions = [program.add(_ALWAYS)]
+        with ctx.workprec(bits):
+            block = self.probe.block(self._inside(point, program))
+            lhs, rhs, holds, applies, *assumed = Pass(program, slots + conditions)(block)
+        applies = reduce(np.minimum, [_floats(x).min() for x in assumed], _floats(applies) * checks.applies)
+        return _Exact(*(np.broadcast_to(x, checks.shape) for x in (lhs, rhs, applies, _floats(holds))))
 
-    def _evaluate(self, point: Point, i: int, sides: Sides) -> _Verdicts:
-        lemma, link = self.probe.lemma, self.probe.lemma.links[i]
-        program = self._program()
-        where = term(0) <= 1 if lemma.where is None else lemma.where
-        slots = [program.spread(x, sides.axes) for x in (*link.args, where, link)]
-        slots += [program.add(x) for x in lemma.assumes if isinstance(x, Term)]
-        if sum(np.size(value) for value in point.values()) > _MOST_NUMBERS:
-            raise FloatOnlyError("the input is too large for ball arithmetic")
-        lhs, rhs, applies, holds, *assumed = Pass(program, slots)(self.probe.block(self._inside(point)))
-        applies = reduce(np.minimum, [_truth(x).min() for x in assumed], _truth(applies))
-        return _Verdicts(*(np.broadcast_to(x, sides.shape) for x in (lhs, rhs, applies, _truth(holds))))
+    def _ends(self, variable: Variable, exact: Point, program: Program) -> list[Any]:
+        return Pass(program, [program.add(variable.low), program.add(variable.high)])(exact)
 
-    def _program(self) -> Program:
-        return _BallProgram(self.probe.library, supplied=self.probe.keys, arithmetic=ARITHMETIC)
-
-    def _inside(self, point: Point) -> Point:
+    def _inside(self, point: Point, program: Program) -> Point:
         """The point in exact numbers. Floats cannot sum to 1 or have length 1, so that is restored."""
         found = {key: balls.numbers(value) for key, value in point.items()}
-        for key, variable in self.ranges.items():
-            if key in found and variable.kind in ("real", "ball", "simplex"):
-                program = self._program()
-                low, high = Pass(program, [program.add(variable.low), program.add(variable.high)])(found)
-                moved = _projected(variable.kind, found[key], low, high)
-                drift = np.abs(np.asarray(balls.midpoints(moved), dtype=float) - point[key])
-                if np.all(drift <= _NEARLY * np.abs(point[key])):
+        for key, variable in self.probe.keys.items():
+            if variable is not None and not variable.whole:
+                moved = _projected(variable.kind, found[key], *self._ends(variable, found, program))
+                if np.all(np.abs(_floats(moved) - point[key]) <= _NEARLY * np.abs(point[key])):
                     found[key] = moved
         return found
 
-    def _certificate(self, found: _Verdicts, refuted: Array) -> str:
-        gaps = [abs(a - b) for a, b in zip(found.lhs[refuted], found.rhs[refuted], strict=True)]
+    def _rounded_into_range(self, point: Point) -> bool:
+        """Whether an input is in its range in floats, and not in truth. Examples may lie anywhere."""
+        floats = Program(self.probe.library, supplied=self.probe.keys)
+        for key, variable in self.probe.keys.items():
+            if variable is None or variable.kind not in ("real", "integer") or not variable.has_formulas:
+                continue
+            try:
+                with ctx.workprec(_MORE_BITS):
+                    needed = floats.reads(floats.add(variable.low), floats.add(variable.high))
+                    exact = {other: balls.numbers(point[other]) for other in needed}
+                    low, high = map(_floats, self._ends(variable, exact, self._program(True)))
+            except (FloatOnlyError, KeyError):
+                continue
+            rough_low, rough_high = self._ends(variable, point, floats)
+            x, margin = point[key], 0 if variable.whole else _NEARLY * np.abs(point[key])
+            if np.all((rough_low <= x) & (x <= rough_high)) and np.any(
+                (x < low - margin) | (x > high + margin)
+            ):
+                return True
+        return False
+
+    def _shaken(self, point: Point, noise: Noise | None, i: int, checks: Checks) -> Checks:
+        """With a tolerance that takes in the spread of the slack. A failure at a jump is undecided."""
+        reals = [key for key, x in point.items() if np.asarray(x).dtype.kind == "f"]
+        if not reals or not checks.failed.any():
+            return checks
+        rng, spread, always = np.random.default_rng(0), np.zeros(checks.shape), checks.failed
+        with np.errstate(all="ignore"):
+            jump = _ROUNDING / checks.rtol * checks.tolerance
+            for _ in range(_SHAKES):
+                moved = point | {key: self._moved(key, point[key], rng) for key in reals}
+                try:
+                    again = self.probe.read(moved, noise).checks
+                except InputError:  # it is not written for points that are even so little outside its ranges
+                    continue
+                if again and again[i].shape == checks.shape:
+                    spread = np.fmax(spread, abs(again[i].slack - checks.slack))
+                    always = always & ~(again[i].slack > -jump)
+            doubtful = (
+                checks.failed & ~(always & (checks.slack < -jump)) & (-checks.slack <= _SPREADS * spread)
+            )
+            rounding = doubtful & (spread <= jump) & ~(checks.strict & (checks.slack == 0))
+            size = np.where(rounding, checks.size + _SPREADS * spread / checks.rtol, checks.size)
+        if not (undecided := doubtful & (spread > jump)).any():
+            return replace(checks, size=size)
+        why = f"{text(self.lemma.links[i])} fails only where the last digit of an input decides it"
+        return replace(checks, size=size, undecided=checks.undecided | undecided, why=why)
+
+    def _moved(self, key: Term, value: Any, rng: np.random.Generator) -> Any:
+        """By a few ulps. An input at an end of its range stays there."""
+        moved = value * (1 + np.finfo(float).eps * rng.integers(-_ULPS, _ULPS + 1, np.shape(value)))
+        variable = self.probe.keys[key]
+        if variable is None or variable.kind != "real" or variable.has_formulas:
+            return moved
+        low, high = (float(end.op.compute(**end.options)) for end in (variable.low, variable.high))
+        return np.clip(moved, min(low, np.min(value)), max(high, np.max(value)))
+
+    def _certificate(self, found: _Exact) -> "_Certificate":
+        gaps = [abs(a - b) for a, b in zip(found.lhs[found.refuted], found.rhs[found.refuted], strict=True)]
         gap = max(gaps, key=balls.midpoints)
         kind = "exact" if isinstance(gap, fmpq) else "ball"
         words = f"certified in {kind} arithmetic, by a margin of {balls.midpoints(gap):.6g}"
-        if assumed := self.probe.assumed_in_floats:
+        conditions = [x for x in (self.lemma.where, *self.lemma.assumes) if isinstance(x, Term)]
+        assumed = self.probe.assumed_in_floats
+        if not all(map(self._has_ball_form, conditions)):
+            assumed = [*map(text, conditions), *assumed]
+        if assumed:
             words += f" (given {' and '.join(assumed)}, checked in floating point)"
-        return words
+        return _Certificate(words, certified=True)
+
+    def _has_ball_form(self, x: Term) -> bool:
+        try:
+            self._program(False).add(x)
+        except FloatOnlyError:
+            return False
+        return True
 
 
-def _truth(x: Any) -> Array:
+@dataclass(frozen=True)
+class _Certificate:
+    words: str
+    certified: bool = False
+
+
+_condition = cache(as_condition)
+
+
+def _floats(x: Any) -> Array:
     return np.asarray(balls.midpoints(x), dtype=float)
 
 
@@ -137,27 +261,37 @@ def _projected(kind: str, x: Any, low: Any, high: Any) -> Any:
     return balls.multiply(x, balls.divide(high, balls.maximum(length, high)))
 
 
-def _agree(a: Any, b: Any, last: bool) -> bool:
-    """Balls never prove an equality. Sides that agree to 30 digits have no gap that a float could show."""
-    a, b = arb(a), arb(b)
-    return bool(a.overlaps(b) and abs(a - b) < (abs(a) + abs(b)) * 1e-30 + (arb(10) ** -400 if last else 0))
+_nearest = balls.each(lambda x: 0.0 if arb(x).is_finite() and arb(x).contains(0) else balls.midpoints(x), 1)
 
 
-def _corrected(sides: Sides, found: _Verdicts, failed: Array) -> Sides:
+def _corrected(checks: Checks, found: _Exact, failed: Any) -> Checks:
     """The true values, rounded so that exactly the checks in `failed` fail with no tolerance."""
-    lhs, rhs = _truth(found.lhs), _truth(found.rhs)
     with np.errstate(all="ignore"):
-        known = ~(np.isnan(lhs) | np.isnan(rhs))
-        lhs, rhs = np.where(known, lhs, sides.lhs), np.where(known, rhs, sides.rhs)
-        beyond = ~(lhs == rhs) if sides.identity else ~(lhs <= rhs)
+        known = ~found.undefined
+        lhs = np.where(known, np.asarray(_nearest(found.lhs), dtype=float), checks.lhs)
+        rhs = np.where(known, np.asarray(_nearest(found.rhs), dtype=float), checks.rhs)
+        largest = np.finfo(float).max
+        lhs, rhs = (np.where(failed & known, np.clip(x, -largest, largest / 2), x) for x in (lhs, rhs))
+        beyond = ~(lhs == rhs) if checks.identity else ~(lhs <= rhs)
         lhs = np.where(failed == beyond, lhs, np.where(failed, np.nextafter(rhs, np.inf), rhs))
-    applies = failed | (np.logical_and(sides.applies, found.applies != balls.FALSE) & known)
-    return replace(sides, lhs=lhs, rhs=rhs, applies=applies, rtol=0.0)
+    applies = failed | ((found.applies != balls.FALSE) & ~(np.isnan(lhs) | np.isnan(rhs)))
+    return replace(
+        checks,
+        lhs=lhs,
+        rhs=rhs,
+        size=np.zeros(()),
+        applies=applies,
+        rtol=0.0,
+        strict=False,
+        undecided=np.False_,
+    )
 
 
-def _float_only(sides: Sides, why: str) -> str:
+def _float_only(checks: Checks, why: str) -> _Certificate:
     with np.errstate(all="ignore"):
-        margin = np.max(np.where(sides.failed, abs(sides.lhs - sides.rhs), 0), initial=0)
+        margin = np.max(np.where(checks.failed, abs(checks.lhs - checks.rhs), 0), initial=0)
     if np.isnan(margin):
-        return "floating point only: a side is undefined (NaN) there. Narrow the range, or add `where`."
-    return f"floating point only, by a margin of {margin:.6g}: {why}"
+        return _Certificate(
+            "floating point only: a side is undefined (NaN) there. Narrow the range, or add `where`."
+        )
+    return _Certificate(f"floating point only, by a margin of {margin:.6g}: {why}")

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from verify.base.errors import InputError
-from verify.claims.quantity import DEFINED, Quantity, is_intermediate
-from verify.claims.terms import Axes, Term
+from verify.claims import calls
+from verify.claims.quantity import Quantity, is_intermediate
+from verify.claims.scope import Default
+from verify.claims.terms import DEFINED, LENGTH, Axes, Term, in_order
 
 Block = Mapping[Any, Any]  # values by name; for inputs, by the quantity that they stand for
 
@@ -33,9 +35,10 @@ _Step = tuple[int, _Node, list[int]]  # a slot, its node, and the slots that not
 class Program:
     """A graph of computations, extended by `add`. It holds no values, so many a `Pass` can share it.
 
-    `fixed` are the keys whose values stay the same all run. Quantities in `supplied` are read from the block
-    even if they have a function. `arithmetic` replaces operations by name, "real" being the conversion of a
-    quantity's value, so that the same statement runs on other kinds of number.
+    `fixed` are the keys whose values stay the same all run, and `offered` all those that a block may have.
+    Quantities in `supplied` are read from the block even if they have a function. `arithmetic` replaces
+    operations by name, "real" being the conversion of a quantity's value, so that the same statement runs on
+    other kinds of number.
     """
 
     def __init__(
@@ -44,7 +47,9 @@ class Program:
         fixed: Collection[Any] = (),
         supplied: Collection[Term] = (),
         arithmetic: Mapping[str, Callable[..., Any]] | None = None,
+        offered: Collection[Any] = (),
     ):
+        self.offered = {*offered, *fixed, *supplied}
         self.library, self.fixed, self.supplied = library, set(fixed), set(supplied)
         self.arithmetic = arithmetic or {}
         self.nodes = [_Node(dict, (), False, frozenset()) for _ in _GIVEN]
@@ -56,8 +61,12 @@ class Program:
     def add(self, x: Term) -> int:
         """The slot that holds `x`, as real numbers with its axes in order."""
         if x not in self._seen:
-            self._seen[x] = self._real(x) if isinstance(x, Quantity) else self._operation(x)
+            for part in in_order(x, _numeric_operands, self._seen):
+                self._seen[part] = self._slot(part)
         return self._seen[x]
+
+    def _slot(self, x: Term) -> int:
+        return self._real(x) if isinstance(x, Quantity) else self._operation(x)
 
     def action(self, i: int, slots: tuple[int, ...]) -> int:
         """The slot of what action `i` of a pass answers to the values in `slots`."""
@@ -123,7 +132,7 @@ class Program:
             return slots[0]
         if x.op.elementwise:
             slots = [self.spread(arg, x.axes) for arg in x.args]
-        elif self.fixed and x.args and "episode" in x.args[0].axes and "episode" not in x.axes:
+        elif self.fixed and _spans_episodes(x):
             raise InputError(
                 f"{x.op.name} cannot span the episodes of a run, which arrive in blocks. "
                 "Use running_sum or running_max, or name the other axes."
@@ -159,7 +168,7 @@ class Program:
             else:
                 self._open.add(x)
                 try:
-                    compute, inputs = x.function, [self.raw(need) for need in x.needs(self.library)]
+                    compute, inputs = self._call(x)
                 finally:
                     self._open.remove(x)
             if "episode" in x.axes and self.fixed:
@@ -167,6 +176,33 @@ class Program:
                 compute = partial(_but_last, compute)
             self._slots[key] = self._node(key, partial(_checked, x, compute), _SIZES, *inputs)
         return self._slots[key]
+
+    def _call(self, x: Quantity) -> tuple[Callable[..., Any], list[int]]:
+        """The function of `x` and the slots of its arguments. One that an author wrote is watched."""
+        assert x.scope is not None
+        if x.scope.in_library:
+            return x.scope.function, [self.raw(need) for need in x.needs(self.library)]
+        needs = x.scope.needs(self.library, self.offered)
+        inputs = [
+            self._node(("default", id(need)), need.get) if isinstance(need, Default) else self.raw(need)
+            for need in needs
+        ]
+        function = calls.on_copies(x.scope.as_stated())
+        stateless = not any(isinstance(need, str) and need in ("memory", "rng") for need in needs)
+        if stateless and not self.fixed and x.layout is not None:
+            return calls.WithoutWrapping(function), inputs
+        if not self.fixed or x.layout is None:
+            return function, inputs
+        varying = [i for i, slot in enumerate(inputs) if self.nodes[slot].varies]
+        if "episode" not in x.axes and varying and self.reads(*inputs) <= self.offered:
+            raise InputError(
+                f"the quantity {x.name} reads what changes during a run, which arrives in blocks of "
+                'episodes, so it cannot sum up the whole run. Give it the axis "episode", with a value for '
+                "each, and use running_sum or running_max."
+            )
+        if stateless and varying and all(_by_episode(needs[i]) for i in varying):
+            return calls.episode_by_episode(x, function, varying), [self._read("k"), *inputs]
+        return function, inputs
 
 
 class Pass:
@@ -214,6 +250,21 @@ def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) 
     return Pass(program, [program.add(x)])(values)[0]
 
 
+def _numeric_operands(x: Term) -> list[Term]:
+    return [arg for arg in x.args if not is_intermediate(arg)]
+
+
+def _spans_episodes(x: Term) -> bool:
+    return x.op is not LENGTH and "episode" not in x.axes and any("episode" in arg.axes for arg in x.args[:1])
+
+
+def _by_episode(need: object) -> bool:
+    """Whether an argument that changes from block to block has a row for each episode."""
+    if isinstance(need, Quantity):
+        return (need.layout or ())[:1] == ("episode",)
+    return not isinstance(need, Term) or need.axes[:1] == ("episode",)
+
+
 def _act(i: int, block: Block, sizes: dict[str, int], actions: list[Callable[..., Any]], *values: Any) -> Any:
     return actions[i](block, sizes, *values)
 
@@ -243,7 +294,9 @@ def _checked(x: Quantity, compute: Callable[..., Any], sizes: dict[str, int], *a
         return value
     if value is None:
         raise InputError(f"the quantity {x.name} has no value here. Does its function end in `return`?")
-    shape = value.shape if isinstance(value, np.ndarray) else np.shape(value)
+    if not isinstance(value, np.ndarray) or value.dtype.kind == "c":
+        value = calls.as_numbers(x, value)
+    shape = np.shape(value)
     if shape == tuple(map(sizes.get, x.layout)):
         return value
     if len(shape) != len(x.layout):

@@ -16,6 +16,7 @@ from verify.claims.terms import PREFIX, Op, Operand, Term, term
 e = Term(Op("e", lambda: np.float64(np.e), "e", "e"))
 pi = Term(Op("pi", lambda: np.float64(np.pi), "pi", r"\pi"))
 
+_SAFE_LENGTH = 2**14
 _INDEX = {"stage": "h", "state": "s", "action": "a", "next_state": "s'", "episode": "k"}
 
 
@@ -61,9 +62,12 @@ def _harmonic(n: Array) -> Array:
 
 _HARMONIC = Op("harmonic", _harmonic, "harmonic({0})", r"\mathcal{H}_{{0}}")
 _SELECT = Op(
-    "select", np.where, "({1} if {0} else {2})", r"\left({1}\ \mathrm{if}\ {0}\ \mathrm{else}\ {2}\right)"
+    "select",
+    np.where,
+    "({1} if {0} else {2})",
+    r"\left({1}\ \mathrm{if}\ {0}\ \mathrm{else}\ {2}\right)",
+    conditions=(0,),
 )
-_INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf 1\left[{0}\right]")
 
 
 def harmonic(n: Operand) -> Term:
@@ -77,7 +81,7 @@ def select(condition: Term, then: Operand, otherwise: Operand) -> Term:
 
 
 def indicator(condition: Term) -> Term:
-    return Term(_INDICATOR, (condition,))
+    return Term(terms.INDICATOR, (condition,))
 
 
 def position(x: Term, axis: str, operation: str) -> int:
@@ -104,6 +108,7 @@ _REDUCERS = {"sum": _folding(np.add), "max": _folding(np.maximum), "min": _foldi
 
 
 def _reduced(kind: str, x: Term, axes: tuple[str, ...]) -> Term:
+    x = term(x)
     for axis in reversed(axes or x.axes):
         index = _INDEX.get(axis, rf"\mathrm{{{axis[:1]}}}")
         forms = f"{kind}_{axis}({{0}})", rf"\{kind}_{{{index}}} {{0}}"
@@ -130,11 +135,20 @@ def sum_stages(x: Term) -> Term:
 
 
 def _running_sum(memory: SimpleNamespace, x: Array, at: int) -> Array:
+    """What rounding drops is added back, wherever enough of it could build up to pass the tolerance."""
     sums = x.cumsum(at)
+    if x.shape[at] > _SAFE_LENGTH:
+        sums += _finite(x - np.diff(sums, axis=at, prepend=0)).cumsum(at)
+    before, added = getattr(memory, "last", 0.0), sums.take([-1], at) + getattr(memory, "dropped", 0.0)
     if hasattr(memory, "last"):
-        sums += memory.last
-    memory.last = sums.take([-1], at)
+        sums += before
+    memory.last = before + added
+    memory.dropped = _finite(added - (memory.last - before))
     return sums
+
+
+def _finite(x: Array) -> Array:
+    return np.where(np.isfinite(x), x, 0.0)
 
 
 def _running_max(memory: SimpleNamespace, x: Array, at: int) -> Array:
@@ -181,6 +195,10 @@ def running_max(x: Term) -> Term:
 
 def previous(x: Term, first: Operand = 0) -> Term:
     """The value one episode earlier, and the scalar `first` in the first episode."""
+    if term(first).axes:
+        raise InputError(
+            f"previous takes one number as its first value, but {text(term(first))} is an array."
+        )
     return Term(_PREVIOUS, (x, first), x.axes, at=position(x, "episode", "previous"))
 
 

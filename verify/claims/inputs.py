@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import islice, product
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,19 +11,24 @@ import numpy as np
 from verify.base.errors import InputError
 from verify.claims.evaluate import Pass, Program
 from verify.claims.printing import text
-from verify.claims.quantity import Quantity
-from verify.claims.terms import Operand, Term, term
+from verify.claims.quantity import Quantity, dependencies
+from verify.claims.terms import Operand, Term, in_order, term
 
 Point = dict[Term, Any]  # a value for each input
 Kind: TypeAlias = Literal["real", "integer", "ball", "simplex", "index"]
 
 FAR = 1e12  # how far an endless range is explored
 _MOST_NUMBERS = 100_000  # in one array
-_SERIALS = count()
+_LARGEST_INTEGER = 2.0**62
+_CORNERS = 32  # at which the sizes of arrays are looked at
 
 
 class EmptyRangeError(InputError):
     """Given the earlier inputs, a variable can take no value."""
+
+
+class TooLargeError(EmptyRangeError):
+    """Given the earlier inputs, an array would have more entries than are ever tried."""
 
 
 class Extent(NamedTuple):
@@ -51,7 +56,6 @@ class Variable(Quantity):
     ):
         super().__init__("", symbol, " ".join(shape or {}))
         self.kind, self.low, self.high = kind, term(low), term(high)
-        self.serial = next(_SERIALS)
         self.shape = [term(length) for length in (shape or {}).values()]
         if kind in ("ball", "simplex") and not self.shape:
             raise InputError("name the axes and their lengths, as in vectors(episode=K, dim=d).")
@@ -63,6 +67,11 @@ class Variable(Quantity):
     @property
     def limits(self) -> list[Term]:
         return [self.low, self.high, *self.shape]
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether an end of its range has to be computed."""
+        return any(end.args or isinstance(end, Quantity) for end in (self.low, self.high))
 
     @property
     def whole(self) -> bool:
@@ -124,13 +133,13 @@ class _Limits:
         first = low if low > -math.inf else min(high, 0) - far
         last = high if high < math.inf else max(first, 0) + far
         if self.variable.whole:
-            first, last = np.ceil(max(first, -(2.0**62))), np.floor(min(last, 2.0**62))
+            first, last = np.ceil(max(first, -_LARGEST_INTEGER)), np.floor(min(last, _LARGEST_INTEGER))
         if not first <= last or not math.isfinite(first + last):
             raise EmptyRangeError(f"{name}, from {low:g} to {high:g}, is empty. Put the lower end first.")
         if not all(length >= 1 and length % 1 == 0 for length in shape):
             raise EmptyRangeError(f"{name} has the lengths {shape}. Declare each with integer(1, ...).")
         if math.prod(shape) > _MOST_NUMBERS:
-            raise EmptyRangeError(f"{name} has over {_MOST_NUMBERS:,} entries. Bound its lengths.")
+            raise TooLargeError(f"{name} has over {_MOST_NUMBERS:,} entries. Bound its lengths.")
         return Extent(float(first), float(last), tuple(map(int, shape)))
 
 
@@ -182,7 +191,22 @@ class Inputs:
         found = list(self.examples() if callable(self.examples) else self.examples)
         if not all(isinstance(x, Mapping) and all(isinstance(key, Quantity) for key in x) for x in found):
             raise InputError("an example is a dict from variables to values, with no quotes: {n: 3, x: 0.5}.")
-        return found
+        return [{key: self._numbers(key, value) for key, value in x.items()} for x in found]
+
+    def _numbers(self, key: Term, value: Any) -> Any:
+        """A value of an example, in the form that a drawn one has."""
+        variable = self.ranges.get(key, key)
+        if not isinstance(variable, Variable):
+            return np.asarray(value) if isinstance(value, list) and key.axes else value
+        try:
+            x = np.asarray(value, dtype=np.float64)
+        except (ValueError, TypeError, OverflowError):
+            x = np.asarray(np.nan)
+        if x.ndim != len(variable.shape) or np.isnan(x).any() or (variable.whole and (x % 1 != 0).any()):
+            kind = "whole number" if variable.whole else "number"
+            wanted = f"an array of {kind}s along {', '.join(key.axes)}" if key.axes else f"one {kind}"
+            raise InputError(f"an example gives {value!r:.60} for {text(key)}. Give {wanted}.")
+        return (np.asarray(value).astype(np.int64) if variable.whole else x)[()]
 
     def extent(self, key: Term, earlier: Point, far: float = FAR) -> Extent:
         if key not in self._limits:
@@ -200,6 +224,30 @@ class Inputs:
             return False
         return True
 
+    def beyond_reach(self) -> str:
+        """Why a part of the ranges is never tried, or nothing. It looks at the corners of the ranges."""
+        numbers = [key for key, variable in self.ranges.items() if not variable.shape]
+        corners = product((1, 0), repeat=len(numbers))
+        for ends in islice(corners, _CORNERS):
+            try:
+                self._reach(dict(zip(numbers, ends, strict=True)))
+            except TooLargeError as error:
+                return f"a part of its range is too large to try: {error}"
+            except EmptyRangeError:
+                continue
+        return ""
+
+    def _reach(self, ends: Mapping[Term, int]) -> None:
+        point: Point = {}
+        for key, variable in self.ranges.items():
+            extent = self.extent(key, point)
+            if variable.whole and _LARGEST_INTEGER in (-extent.low, extent.high):
+                raise TooLargeError(f"{text(key)} goes beyond 2^62. Use a real number, or a smaller range.")
+            if key in ends:
+                point[key] = variable.fitted(extent[ends.get(key, 1)], extent)
+            else:
+                point[key] = np.broadcast_to(extent.high, extent.shape)
+
     def built(self, choose: Callable[[Term, Variable, Extent], Any], far: float = FAR) -> Point:
         """The point at which each input in turn is as near as its range allows to what `choose` gives."""
         point: Point = {}
@@ -213,22 +261,10 @@ class Inputs:
         return self.built(lambda key, variable, extent: point.get(key, 0), far=1e300)
 
 
-def variables(roots: Iterable[Term], library: Mapping[str, Term]) -> list[Variable]:
+def variables(roots: Iterable[Term]) -> list[Variable]:
     """The variables that `roots` depend on, in the order in which they were declared."""
-    found: dict[Variable, None] = {}
-    seen: set[Term] = set()
-
-    def visit(x: Term | str) -> None:
-        if isinstance(x, str) or x in seen:
-            return
-        seen.add(x)
-        if isinstance(x, Variable):
-            for part in x.limits:
-                visit(part)
-            found[x] = None
-        for need in x.needs(library) if isinstance(x, Quantity) else x.args:
-            visit(need)
-
+    found: dict[Term, None] = {}
     for root in roots:
-        visit(root)
-    return sorted(found, key=lambda variable: variable.serial)
+        for x in in_order(root, lambda x: x.limits if isinstance(x, Variable) else dependencies(x), found):
+            found[x] = None
+    return sorted((x for x in found if isinstance(x, Variable)), key=lambda variable: variable.serial)

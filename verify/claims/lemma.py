@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -12,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 
 from verify.base.errors import InputError
 from verify.claims import terms
+from verify.claims.evaluate import evaluate
 from verify.claims.inputs import Inputs, variables
 from verify.claims.origin import adopt
 from verify.claims.quantity import Defined, Quantity
@@ -100,6 +102,7 @@ class Lemma:
     waterfall: Sequence[tuple[str, Term]] = ()  # labelled totals from the regret up to the bound
     noise_steps: Sequence[str] = ()  # the labels of those that add or drop a martingale
     constant: float | None = None  # the factor in front of the right side, where it is not written first
+    effort: float = 1.0  # the share of the usual points of its inputs that a run tries, where each is costly
     headline: bool = False
     required: bool = False  # it must be tested for any agent, as optimism must
     note: str = ""
@@ -115,6 +118,12 @@ class Lemma:
         adopt(self)
 
     def _validate(self) -> None:
+        if not self.parts:
+            raise InputError(f"{self.id}: its list of statements is empty.")
+        if not all(isinstance(x, Assumption | Term) for x in self.assumes):
+            raise InputError(f"{self.id}: `assumes` takes conditions on terms, such as ridge >= 1.")
+        if self.proven_at_most is not None and self.fails_at_most is None:
+            raise InputError(f"{self.id}: `proven_at_most` sharpens `fails_at_most`. Give that too.")
         for part in self.parts:
             if not isinstance(part, Chain) and getattr(part, "op", None) not in _RELATIONS:
                 raise InputError(
@@ -133,6 +142,8 @@ class Lemma:
             raise InputError(
                 f"{self.id}: `noise_steps` lists labels of `waterfall`, and {unknown[0]!r} is none."
             )
+        if not (isinstance(self.effort, int | float) and 0 < self.effort <= 1000):
+            raise InputError(f"{self.id}: `effort` is a number above 0 and up to 1,000, such as 0.1.")
         if self.role not in ("guarantee", "step"):
             raise InputError(f"{self.id}: `role` is 'guarantee' or 'step'.")
 
@@ -161,7 +172,7 @@ class Lemma:
         """All that is evaluated for it."""
         others = (
             self.where,
-            self.trivial,
+            self.trivial_bound,
             self.live_when,
             self.fails_at_most,
             self.proven_at_most,
@@ -176,7 +187,7 @@ class Lemma:
         assert isinstance(self.over, Sequence)
         if self.over:
             return self.over
-        found = variables([x for lemma in with_events([self]) for x in lemma.terms], {})
+        found = variables([x for lemma in with_events([self]) for x in lemma.terms])
         leaves = [x for link in self.links for x in link.walk() if isinstance(x, Quantity)]
         if not found and any("trial" not in x.axes for x in leaves):
             raise InputError(
@@ -197,6 +208,19 @@ class Lemma:
             return "identity"
         return "expectation" if any(x.op.name == "expect" for x in self.links[0].walk()) else "sure"
 
+    @cached_property
+    def trivial_bound(self) -> Term | None:
+        """`trivial` or, where the left side is a multiple of the regret, the one that follows for it."""
+        if self.trivial is not None:
+            return term(self.trivial)
+        return None if self.links[0].op is terms.EQ else _free_bound(self.links[0].args[0])
+
+    @property
+    def bounded_links(self) -> list[int]:
+        """The relations whose right side is the lemma's bound: the first, and the last link of its chain."""
+        sides = len(self.parts[0].sides) if isinstance(self.parts[0], Chain) else 2
+        return [0, sides - 1] if sides > 2 else [0]
+
     @property
     def leading_constant(self) -> float:
         """The product of the numbers that multiply the right side."""
@@ -214,17 +238,30 @@ _RELATIONS = (terms.LE, terms.LT, terms.EQ)
 def is_condition(x: object) -> bool:
     if isinstance(x, Defined):
         return is_condition(x.args[0])
-    return isinstance(x, Quantity) or (isinstance(x, Term) and x.op.binds <= terms.RELATION)
+    return isinstance(x, Quantity) or (isinstance(x, Term) and x.is_condition)
+
+
+def _free_bound(x: Term) -> Term | None:
+    if isinstance(x, Defined):
+        return _free_bound(x.args[0]) if x.trivial is None else x.trivial
+    if x.op in (terms.MUL, terms.DIV):
+        for i, scaled in enumerate(x.args if x.op is terms.MUL else x.args[:1]):
+            if isinstance(scaled, Defined) and (bound := _free_bound(scaled)) is not None:
+                return abs(Term(x.op, (bound, x.args[1 - i])))
+    return None
 
 
 def _factor(x: Term) -> float:
-    from verify.claims.evaluate import evaluate
+    def factors(y: Term) -> tuple[Term, ...]:
+        return y.args if y.op is terms.MUL else y.args[:1] if y.op is terms.DIV else ()
 
-    if not any(isinstance(part, Quantity) for part in x.walk()):
-        return float(evaluate(x, {}))
-    if x.op is terms.MUL:
-        return _factor(x.args[0]) * _factor(x.args[1])
-    return _factor(x.args[0]) if x.op is terms.DIV else 1.0
+    found: dict[Term, float] = {}
+    for y in terms.in_order(x, factors):
+        if any(isinstance(part, Quantity) for part in y.walk()):
+            found[y] = math.prod(found[factor] for factor in factors(y))
+        else:
+            found[y] = float(evaluate(y, {}))
+    return found[x]
 
 
 def _closure(lemmas: Iterable[Lemma], before: Callable[[Lemma], Iterable[Lemma]]) -> list[Lemma]:

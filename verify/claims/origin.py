@@ -11,7 +11,8 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING
 
-from verify.claims.quantity import Quantity
+from verify.claims.quantity import Quantity, dependencies
+from verify.claims.terms import in_order
 
 if TYPE_CHECKING:
     from verify.claims.lemma import Lemma
@@ -31,6 +32,7 @@ def adopt(lemma: Lemma) -> None:
     is_copy = lemma.origin is not None
     if is_copy and (loading is None or _is_engine(callers[0])):
         return  # a wrong variant, or the lemma without one of its hypotheses
+    _fix_names(lemma)
     authors = callers[: (loading or 0) + 1]
     object.__setattr__(lemma, "origin", Path(authors[-1].f_code.co_filename))
     if loading is not None:
@@ -42,6 +44,15 @@ def adopt(lemma: Lemma) -> None:
     written = dict.fromkeys(x for link in lemma.links for x in link.walk() if isinstance(x, Quantity))
     for i, x in enumerate(written, 1):
         x.name = x.name or f"x{i}"
+
+
+def _fix_names(lemma: Lemma) -> None:
+    """So that a name which the file binds again further down does not change this lemma."""
+    for x in {x for root in lemma.terms for x in in_order(root, dependencies) if isinstance(x, Quantity)}:
+        for scope in x.scopes:
+            for name, needed in scope.fix().items():
+                if isinstance(needed, Quantity) and not needed.name:
+                    needed.name = name
 
 
 def _callers() -> Iterator[FrameType]:

@@ -9,8 +9,7 @@ import sympy
 from verify.claims.inputs import Variable
 from verify.claims.printing import text
 from verify.claims.prove_limits import Expression, Measure, UnsupportedError, require_small_power
-from verify.claims.quantity import DEFINED
-from verify.claims.terms import NUMBER, Term
+from verify.claims.terms import DEFINED, NUMBER, Term
 
 _ROUNDING = Fraction(1, 2**40)  # 9e-13: how far, relatively, a float that Python computed may be off
 _LONGEST_SUM = 1000

@@ -1,13 +1,19 @@
 """Named terms: computed by a function, recorded from a run, or short for a formula."""
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any, Literal, TypeAlias
 
-from verify.claims.terms import ATOM, Op, Operand, Term, ordered, term
+from verify.claims.scope import Default, Scope
+from verify.claims.terms import ATOM, DEFINED, Op, Operand, Term, ordered, term
 
 QUANTITY = Op("quantity", lambda: None, "", "", elementwise=False)
-DEFINED = Op("defined", lambda value: value, "", "", elementwise=False)
+_SERIALS = count()
+
+# What is known of a quantity's values, which decides the tolerance of a check on it. A "size" is a whole
+# number from 1, and a "count" one from 0. A "probability" and what is "drawn" are exact. A "value" of the
+# true model lies in [0, H], and what an agent has "shown" stands as it is. All else is "computed" in floats.
+Nature: TypeAlias = Literal["computed", "size", "count", "probability", "drawn", "value", "shown"]
 
 
 class Quantity(Term):
@@ -20,32 +26,37 @@ class Quantity(Term):
         axes: str | None = "",
         function: Callable[..., Any] | None = None,
         binds: int = ATOM,
+        nature: Nature = "computed",
     ):
         self.layout = None if axes is None else tuple(axes.replace(",", " ").split())  # None: not an array
         super().__init__(QUANTITY, axes=ordered(self.layout or ()))
         self.name, self.symbol, self.function, self.binds = name, symbol, function, binds
+        self.nature, self.serial = nature, next(_SERIALS)
+        self.scope = None if function is None else Scope(function, self)
         self.formula: Term | None = None  # the same on inputs, in operations that have a ball form
 
     def __repr__(self) -> str:
         return self.name
 
-    def needs(self, library: Mapping[str, Term]) -> list[Term | str]:
-        """What each parameter of the function names: a term, or else something that the run supplies.
+    @property
+    def scopes(self) -> list[Scope]:
+        """Of the functions that its author wrote."""
+        return [] if self.scope is None or self.scope.in_library else [self.scope]
 
-        The first that is a term wins: the parameter's default, the function's own globals, `library`.
-        """
-        if self.function is None:
-            return []
-        plain = inspect.unwrap(getattr(self.function, "py_func", self.function))
-        found: list[Term | str] = []
-        for name, parameter in inspect.signature(plain).parameters.items():
-            options = (parameter.default, getattr(plain, "__globals__", {}).get(name), library.get(name))
-            found.append(next((o for o in options if isinstance(o, Term) and o is not self), name))
-        return found
+    def needs(self, library: Mapping[str, Term]) -> list[Term | str]:
+        """What each parameter of the function names: a term, or else something that the run supplies."""
+        needs = [] if self.scope is None else self.scope.needs(library)
+        return [need for need in needs if not isinstance(need, Default)]
+
+
+def dependencies(x: Term) -> list[Term]:
+    """The terms from which `x` is computed, but for those that a parameter takes from the library."""
+    needs = x.needs({}) if isinstance(x, Quantity) else x.args
+    return [need for need in needs if isinstance(need, Term)]
 
 
 def quantity(
-    symbol: str | Callable[..., Any] = "", axes: str = "", *, binds: int = ATOM
+    symbol: str | Callable[..., Any] = "", axes: str = "", *, binds: int = ATOM, nature: Nature = "computed"
 ) -> Callable[[Callable[..., Any]], Quantity]:
     """Turn a NumPy function into a term, typeset as `symbol`, whose result has the space-separated `axes`.
 
@@ -54,7 +65,7 @@ def quantity(
     """
     if callable(symbol):  # used bare, as @quantity
         return Quantity(symbol.__name__, function=symbol)  # type: ignore[return-value]
-    return lambda function: Quantity(function.__name__, symbol, axes, function, binds)
+    return lambda function: Quantity(function.__name__, symbol, axes, function, binds, nature)
 
 
 def intermediate(function: Callable[..., Any]) -> Quantity:
@@ -68,7 +79,7 @@ def is_intermediate(x: Term) -> bool:
 
 def extra(name: str, symbol: str = "", axes: str = "episode stage state action") -> Quantity:
     """The array that the agent puts in `Plan.extras[name]`, with an `episode` axis in front of its own."""
-    return Quantity(name, symbol, axes if "episode" in axes else f"episode {axes}")
+    return Quantity(name, symbol, axes if "episode" in axes else f"episode {axes}", nature="shown")
 
 
 class Defined(Term):
@@ -77,6 +88,7 @@ class Defined(Term):
     def __init__(self, name: str, value: Operand, symbol: str = ""):
         super().__init__(DEFINED, (term(value),))
         self.name, self.symbol = name, symbol
+        self.trivial: Term | None = None  # a bound that it meets for free, as the regret does
 
 
 def define(name: str, value: Operand, symbol: str = "") -> Term:
@@ -91,6 +103,6 @@ class Shown(Term):
         super().__init__(DEFINED, (value,))
         self.written = written
 
-    def walk(self) -> Iterator[Term]:
-        yield self
-        yield from self.written.walk()
+    @property
+    def written_with(self) -> tuple[Term, ...]:
+        return (self.written,)

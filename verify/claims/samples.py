@@ -14,8 +14,9 @@ from verify.base.errors import InputError
 from verify.claims.functions import indicator, max_over, position, previous, running_max, select, sum_over
 from verify.claims.inputs import Variable, index
 from verify.claims.quantity import Quantity, Shown
+from verify.claims.scope import Default, Scope
 from verify.claims.sequences import coordinates, count
-from verify.claims.terms import Op, Operand, Term, term
+from verify.claims.terms import Op, Operand, Term, as_condition, term
 
 Generator = np.random.Generator
 _LONGEST = 20_000  # hundreds of trials are held at once
@@ -33,7 +34,7 @@ class _Sample(Quantity):
         symbol: str,
         axes: str = "",
     ):
-        super().__init__(name, symbol, f"trial episode {axes}", draw)
+        super().__init__(name, symbol, f"trial episode {axes}", draw, nature="count")
         self.length, self.source = term(length), source
 
     def needs(self, library: Mapping[str, Term]) -> list[Term | str]:
@@ -74,17 +75,21 @@ def draws(p: Term, *, episode: Operand, symbol: str = "") -> Term:
 
 class _Adapted(Quantity):
     def __init__(self, step: Callable[..., Any], length: Term, symbol: str, axes: str):
-        super().__init__(step.__name__, symbol, f"trial episode {axes}", self._unroll)
-        self.length, self.step = length, Quantity(step.__name__, function=step)
+        super().__init__(step.__name__, symbol, f"trial episode {axes}", self._unroll, nature="drawn")
+        self.length, self.step = length, Scope(step, self)
         if list(inspect.signature(step).parameters)[:2] != ["rng", "past"]:
             raise InputError(f"the parameters of {self.name} must start with `rng, past`.")
 
     def needs(self, library: Mapping[str, Term]) -> list[Term | str]:
-        return ["rng", "trials", self.length, *self.step.needs(library)[2:]]
+        named = [need for need in self.step.needs(library)[2:] if not isinstance(need, Default)]
+        return ["rng", "trials", self.length, *named]
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [self.step]
 
     def _unroll(self, rng: Generator, trials: int, length: int, *values: Any) -> Array:
-        step, own = self.step.function, len(self.axes) - 2
-        assert step is not None
+        step, own = self.step.as_stated(), len(self.axes) - 2
         found = np.empty((*_shape(trials, length), *[1] * own))
         for k in range(int(length)):
             past = found[:, :k]
@@ -141,12 +146,14 @@ def stopping_time(most: Operand, *, symbol: str = "") -> Variable:
     return index(most, symbol=symbol)
 
 
-_STOPPED = Op("stopped", lambda: None, "stopped({0}, {1})", r"\left[{0}\right]_{\min\{k:\ {1}\}}")
+_STOPPED = Op(
+    "stopped", lambda: None, "stopped({0}, {1})", r"\left[{0}\right]_{\min\{k:\ {1}\}}", conditions=(1,)
+)
 
 
 def stopped(x: Term, when: Term) -> Term:
     """`x` at the first member of the sequence at which `when` holds, or at the last if it never does."""
-    position(when, "episode", "stopped")
+    position(when := as_condition(when), "episode", "stopped")
     reached = running_max(indicator(when | (count(when) == max_over(count(when)))))
     value = sum_over(select(reached > previous(reached), x, 0), "episode")
     return Shown(Term(_STOPPED, (x, when), value.axes), value)

@@ -16,8 +16,8 @@ from verify.base.arrays import Array, Bools, Floats, Ints
 from verify.base.errors import InputError
 from verify.base.jit import inline, kernel
 from verify.claims.printing import text
-from verify.claims.quantity import DEFINED, is_intermediate
-from verify.claims.terms import Axes, Op, Term
+from verify.claims.quantity import is_intermediate
+from verify.claims.terms import DEFINED, Axes, Op, Term
 
 # The operations that `_apply` knows, each by its place here.
 _COMPILED = (

@@ -15,22 +15,21 @@ import numpy as np
 from verify.base.arrays import Array, Bools, Floats, Ints
 from verify.base.jit import inline, kernel, part
 from verify.base.simd import first, four, greatest, lane, least, load_where, short, some, total, where
-from verify.claims.evaluate import Block
+from verify.claims.checks import Checks, breaks, is_wide
+from verify.claims.rounding import RTOL
 from verify.claims.terms import Axes
 
-CHECKS, LIVE, VIOLATIONS, FAILED_ROWS, ROWS, FIRST_LIVE = range(
-    6
-)  # entries of `counts`; only trials fail as rows
+CHECKS, LIVE, VIOLATIONS, ROWS, FIRST_LIVE = range(5)  # entries of `counts`
 LEAST_SLACK, TOP_RATIO, FIRST, WORST = range(4)  # rows of `marks`
 SCORE, ROW, COLUMN, LHS, RHS, STRETCH_CHECKS, STRETCH_LIVE = range(7)  # columns of `marks` and `curve`
 NEGATIVE, ZERO, LOWEST_POWER, BINS = 0, 1, -40, 82  # `histogram[2 + i]` starts at 2 ** (LOWEST_POWER + i)
 _ANY_LIVE, _ANY = 4, 5  # further things to search a chunk for, beside the marks
-_NOTHING = 0, np.inf, -1.0, np.inf  # the extremes of a chunk that has none
-_KINDS = (np.float64,) * 4 + (np.bool_,) * 2  # of the arrays of `_Checks`
+_NOTHING = 0, np.inf, -1.0, np.inf, -1.0  # the extremes of a chunk that has none
+_KINDS = (np.float64,) * 4 + (np.bool_,) * 2  # of the arrays of `_Chunk`
 _CHUNK = 512  # checks
 _SAMPLED_FROM, _STRIDE = 20_000, 127  # after so many live checks, the histogram takes one in so many
 
-Locate = Callable[[dict[str, int], int, Block], dict[str, int]]
+Locate = Callable[[dict[str, int], int], dict[str, int]]  # adds to the place of a check in a row of its block
 
 
 @cache
@@ -50,7 +49,7 @@ class Mark:
     rhs: float
 
 
-class _Checks(NamedTuple):
+class _Chunk(NamedTuple):
     """Flat operands. One that is the same in every row holds a single chunk, and serves for each."""
 
     lhs: Floats
@@ -60,46 +59,50 @@ class _Checks(NamedTuple):
     applies: Bools
     may_be_live: Bools
     identity: bool
+    strict: bool
     rtol: float
 
 
 class Tally:
     """A row is an episode or a trial, and holds the checks at all the other indices."""
 
-    def __init__(self, axes: Axes, *, identity: bool, episodes: int):
-        self.axes, self.identity, self.episodes = axes, identity, episodes
-        self.counts = np.array([0, 0, 0, 0, 0, -1])
+    def __init__(self, axes: Axes, *, episodes: int):
+        self.axes, self.episodes = axes, episodes
+        self.counts = np.array([0, 0, 0, 0, -1])
         self.histogram = np.zeros(BINS, dtype=np.int64)
         self.slack_sum = np.zeros(1)  # over live checks
+        self.any_ratio = np.full(1, -1.0)  # the largest over all checks, live or not
         self.curve = np.zeros((len(grid(episodes)), 7))
         self.curve[:, SCORE] = np.inf
         self.marks: dict[int, Mark] = {}
+        self.above_rounding = False  # some check had a side that its tolerance does not swallow
+        self.below_rounding = False  # some check had two sides that it swallows, and that are not 0
+        self.forgiven = (
+            False  # a live check passed by its tolerance alone, and by much more than rounding does
+        )
         self._marks = np.zeros((4, 5))
         self._marks[:, SCORE] = np.inf, -1.0, np.inf, np.inf
 
     def add(
         self,
-        block: Block,
-        sizes: dict[str, int],
-        operands: tuple[Any, ...],
-        rtol: float,
-        until: float,
-        locate: Locate | None,
-        tiles: dict[int, tuple[Any, Array]],
+        checks: Checks,
+        start: int = 0,
+        locate: Locate | None = None,
+        tiles: dict[int, tuple[Any, Array]] | None = None,
     ) -> None:
-        """Take in a block, up to episode `until`. `operands` are the arrays of `_Checks`, ready to
-        broadcast. `tiles` keeps, from block to block, the chunks of those that are constant.
+        """Take in a block that begins with episode `start`. `tiles` keeps, from block to block, the chunks of
+        the operands that are constant.
         """
-        shape = tuple(map(sizes.__getitem__, self.axes))
-        leading, trials = self.axes[:1] in (("episode",), ("trial",)), self.axes[:1] == ("trial",)
-        rows, inner = (shape[0], shape[1:]) if leading else (1, shape)
-        start = block["k"].item(0) if "k" in block else 0
-        if start > 0 and not leading:
+        leading, tiles = self.axes[:1] in (("episode",), ("trial",)), {} if tiles is None else tiles
+        rows, inner = (checks.shape[0], checks.shape[1:]) if leading else (1, checks.shape)
+        columns = math.prod(inner)
+        if rows * columns == 0 or (start > 0 and not leading):
             return  # a statement about constants has been checked with the first block
-        used, columns = rows if trials else int(min(rows, until - start)), math.prod(inner)
-        if used <= 0 or columns == 0:
-            return
-        chunk = 1 if trials else min(rows, max(1, _CHUNK // columns))
+        if not self.above_rounding:
+            self.above_rounding, below = checks.against_rounding()
+            self.below_rounding |= below
+        chunk = min(rows, max(1, _CHUNK // columns))
+        operands = checks.lhs, checks.rhs, checks.trivial, checks.size, checks.decided, checks.may_be_live
         flat, moving = [], 0
         for i, x in enumerate(operands):
             source, array = tiles.get(i, (None, x))
@@ -111,21 +114,23 @@ class Tally:
                     moving |= 1 << i
             flat.append(array)
         masked = operands[4] is not np.True_ or operands[5] is not np.True_
-        state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum
-        ends = grid(self.episodes)
-        arguments: Any = *flat, self.identity, rtol, moving, masked, start, used, columns, chunk, ends, *state
+        rule = checks.identity, checks.strict, checks.rtol
+        layout = moving, masked, start, rows, columns, chunk, grid(self.episodes)
+        state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum, self.any_ratio
+        arguments: Any = *flat, *rule, *layout, *state
         changed = _scan(*arguments)
         for mark in range(changed.bit_length()):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
                 index = [int(row)] * leading + _unravel(int(column), inner)
                 at = dict(zip(self.axes, index, strict=True))
-                place = locate(at, int(row) - start, block) if locate else at
-                self.marks[mark] = Mark(score, place, lhs, rhs)
+                self.marks[mark] = Mark(score, locate(at, int(row) - start) if locate else at, lhs, rhs)
+                if mark == LEAST_SLACK and checks.rtol == RTOL:
+                    self.forgiven = bool(is_wide(score, lhs, rhs))
 
 
 def _flat(x: Any, kind: type, shape: tuple[int, ...], chunk: int) -> tuple[Array, bool]:
-    """An operand of `_Checks`, and whether it is the same in every row."""
+    """An operand of `_Chunk`, and whether it is the same in every row."""
     array: Array = np.asarray(x, kind)
     repeats = array.ndim < len(shape) or len(array) < shape[0]
     if array.shape != (wanted := (chunk, *shape[1:]) if repeats else shape):
@@ -146,9 +151,9 @@ def _span(moves: int, start: int, count: int) -> slice:
 
 
 @inline
-def _chunk(c: _Checks, moving: int, start: int, count: int) -> _Checks:
+def _chunk(c: _Chunk, moving: int, start: int, count: int) -> _Chunk:
     """Bit i of `moving` says that operand i differs between rows."""
-    return _Checks(
+    return _Chunk(
         c.lhs[_span(moving, start, count)],
         c.rhs[_span(moving >> 1, start, count)],
         c.trivial[_span(moving >> 2, start, count)],
@@ -156,12 +161,13 @@ def _chunk(c: _Checks, moving: int, start: int, count: int) -> _Checks:
         c.applies[_span(moving >> 4, start, count)],
         c.may_be_live[_span(moving >> 5, start, count)],
         c.identity,
+        c.strict,
         c.rtol,
     )
 
 
 @inline
-def _operands(c: _Checks, i: int, count: int) -> tuple[Any, ...]:
+def _operands(c: _Chunk, i: int, count: int) -> tuple[Any, ...]:
     """Up to four checks, from check i on. The lanes beyond `count` do not apply."""
     there = first(count)
     return (
@@ -180,26 +186,27 @@ def _slack(a: Any, b: Any, identity: bool) -> Any:
 
 
 @inline
-def _judge(c: _Checks, i: int, count: int) -> tuple[Any, Any, Any, Any]:
-    """Whether those checks are live and whether they fail, their slack, and their ratio or -1. NaN fails."""
+def _judge(c: _Chunk, i: int, count: int) -> tuple[Any, Any, Any, Any]:
+    """Whether those checks are live and whether they fail, their slack, and their ratio or -1."""
     a, b, trivial, size, applies, may_be_live = _operands(c, i, count)
     rounding, slack, ratio = c.rtol * size, _slack(a, b, c.identity), a / b
-    fails = applies & ~(a == b) & ~(slack > -c.rtol * (abs(a) + abs(b)) - rounding)
+    fails = applies & breaks(a, b, slack, size, c.rtol, four(c.strict))
     live = applies & may_be_live & (b < trivial)
     slack = where(slack == slack, slack, where(a == b, 0.0, -np.inf))
-    return live, fails, slack, where(live & (b > rounding) & (ratio >= 0) & (not c.identity), ratio, -1.0)
+    has_ratio = applies & (b > where(rounding < np.inf, rounding, 0.0)) & (ratio >= 0) & (not c.identity)
+    return live, fails, slack, where(has_ratio, ratio, -1.0)
 
 
 @inline
-def _glance(
-    c: _Checks, i: int, count: int, mixed: bool, lively: bool, low: float, top: float, sums: Any
-) -> Any:
+def _glance(c: _Chunk, i: int, count: int, mixed: bool, lively: bool, records: Any, sums: Any) -> Any:
     """Add up to four checks to the `sums` of `_screen`."""
-    checks, lives, slacks, notable = sums
+    (checks, lives, slacks, notable), (low, top, top_of_all) = sums, records
     a, b, trivial, size, applies, may_be_live = _operands(c, i, count)
     applies, may_be_live = (applies, may_be_live) if mixed else (first(count), four(lively))
     slack, live = _slack(a, b, c.identity), applies & may_be_live & (b < trivial)
-    odd = (applies & ~(slack >= -c.rtol * size)) | (live & ((slack < low) | (a > top * b)))
+    rounding = c.rtol * (size + abs(b))
+    safe = (slack >= -rounding) & (rounding < np.inf) & ~(four(c.strict) & (a == b))
+    odd = (applies & (~safe | (a > top_of_all * b))) | (live & ((slack < low) | (a > top * b)))
     return (
         checks + where(applies, 1.0, 0.0) if mixed else checks,
         lives + where(live, 1.0, 0.0),
@@ -209,11 +216,11 @@ def _glance(
 
 
 @inline
-def _glances(c: _Checks, mixed: bool, lively: bool, low: float, top: float) -> tuple[int, int, float, bool]:
+def _glances(c: _Chunk, mixed: bool, lively: bool, records: Any) -> tuple[int, int, float, bool]:
     count, zero = len(c.lhs), four(0.0)
-    sums = _glance(c, count & -4, count & 3, mixed, lively, low, top, (zero, zero, zero, zero))
+    sums = _glance(c, count & -4, count & 3, mixed, lively, records, (zero, zero, zero, zero))
     for i in range(count >> 2):
-        sums = _glance(c, 4 * i, 4, mixed, lively, low, top, sums)
+        sums = _glance(c, 4 * i, 4, mixed, lively, records, sums)
     checks, lives, slacks, notable = sums
     return int(total(checks)) if mixed else count, int(total(lives)), total(slacks), total(notable) > 0
 
@@ -227,41 +234,45 @@ def _is_uniform(mask: Bools) -> bool:
 
 
 @part
-def _screen(c: _Checks, masked: bool, low: float, top: float) -> tuple[int, int, float, bool]:
+def _screen(c: _Chunk, masked: bool, records: Any) -> tuple[int, int, float, bool]:
     """A chunk's checks, live checks and summed slack, and whether any may fail or set a record.
 
     Each call below compiles to a loop of its own. Most chunks need not read their masks check by check.
     """
     if masked and not (c.applies[0] and _is_uniform(c.applies) and _is_uniform(c.may_be_live)):
-        return _glances(c, True, True, low, top)
-    return _glances(c, False, True, low, top) if c.may_be_live[0] else _glances(c, False, False, low, top)
+        return _glances(c, True, True, records)
+    return _glances(c, False, True, records) if c.may_be_live[0] else _glances(c, False, False, records)
 
 
 @part
-def _extremes(c: _Checks) -> tuple[int, float, float, float]:
-    """A chunk's violations, its least live slack, its top ratio and the slack of its worst violation."""
-    failures, low, top, worst = four(0.0), four(np.inf), four(-1.0), four(np.inf)
+def _extremes(c: _Chunk) -> tuple[int, float, float, float, float]:
+    """A chunk's violations, least live slack, top live ratio, worst failing slack, and top ratio of all."""
+    failures, low, top, worst, top_of_all = four(0.0), four(np.inf), four(-1.0), four(np.inf), four(-1.0)
     for i in range(0, len(c.lhs), 4):
         short()
         live, fails, slack, ratio = _judge(c, i, len(c.lhs) - i)
         failures = failures + where(fails, 1.0, 0.0)
         low, worst = where(live & (slack < low), slack, low), where(fails & (slack < worst), slack, worst)
-        top = where(ratio > top, ratio, top)
-    return int(total(failures)), least(low), greatest(top), least(worst)
+        top, top_of_all = (
+            where(live & (ratio > top), ratio, top),
+            where(ratio > top_of_all, ratio, top_of_all),
+        )
+    return int(total(failures)), least(low), greatest(top), least(worst), greatest(top_of_all)
 
 
 @part
-def _judge_one(c: _Checks, i: int) -> tuple[bool, bool, float, float]:
+def _judge_one(c: _Chunk, i: int) -> tuple[bool, bool, float, float]:
     live, fails, slack, ratio = _judge(c, i, 1)
     return lane(live, 0), lane(fails, 0), lane(slack, 0), lane(ratio, 0)
 
 
 @part
-def _find(c: _Checks, what: int, row: int, columns: int, entry: Floats) -> None:
+def _find(c: _Chunk, what: int, row: int, columns: int, entry: Floats) -> None:
     """Note in `entry` the first check of a chunk, which starts at `row`, that is the most of `what`."""
     best, found = np.inf, -1
     for i in range(0, len(c.lhs), 4):
         live, fails, slack, ratio = _judge(c, i, len(c.lhs) - i)
+        ratio = where(live, ratio, -1.0)
         applies = _operands(c, i, len(c.lhs) - i)[4]
         counts = fails if what in (FIRST, WORST) else applies if what == _ANY else live
         score = -ratio if what == TOP_RATIO else four(0.0) if what in (FIRST, _ANY_LIVE) else slack
@@ -275,7 +286,7 @@ def _find(c: _Checks, what: int, row: int, columns: int, entry: Floats) -> None:
 
 
 @inline
-def _sample(c: _Checks, seen: int, lives: int, histogram: Ints) -> None:
+def _sample(c: _Chunk, seen: int, lives: int, histogram: Ints) -> None:
     stride, i = (1, 0) if lives < _SAMPLED_FROM else (_STRIDE, -seen % _STRIDE)
     while i < len(c.lhs):
         live, fails, slack, _ = _judge_one(c, i)
@@ -295,6 +306,7 @@ def _scan(
     applies: Bools,
     may_be_live: Bools,
     identity: bool,
+    strict: bool,
     rtol: float,
     moving: int,
     masked: bool,
@@ -308,9 +320,10 @@ def _scan(
     curve: Floats,
     histogram: Ints,
     slack_sum: Floats,
+    any_ratio: Floats,
 ) -> int:
     """Judge each check and update the tally. Bit i of the result says that `marks[i]` has changed."""
-    every = _Checks(lhs, rhs, trivial, size, applies, may_be_live, identity, rtol)
+    every = _Chunk(lhs, rhs, trivial, size, applies, may_be_live, identity, strict, rtol)
     changed, stretch, row, end = 0, 0, first_row, first_row + rows
     while row < end:
         while stretch < len(ends) - 1 and row >= ends[stretch]:
@@ -324,8 +337,12 @@ def _scan(
         while row < stop:
             c = _chunk(every, moving, (row - first_row) * columns, min(chunk, stop - row) * columns)
             to_beat = np.nan if identity else max(marks[TOP_RATIO, SCORE], at_last[2], 0.0)
-            checks, lives, slacks, notable = _screen(c, masked, min(entry[SCORE], at_last[1]), to_beat)
-            failures, low, top, lowest = at_last if row == last else _extremes(c) if notable else _NOTHING
+            needed = np.nan if identity else max(any_ratio[0], at_last[4], 0.0)
+            records = min(entry[SCORE], at_last[1]), to_beat, needed
+            checks, lives, slacks, notable = _screen(c, masked, records)
+            extremes = at_last if row == last else _extremes(c) if notable else _NOTHING
+            failures, low, top, lowest, top_of_all = extremes
+            any_ratio[0] = max(any_ratio[0], top_of_all)
             if failures and counts[VIOLATIONS] == 0:
                 _find(c, FIRST, row, columns, marks[FIRST])
                 changed |= 1 << FIRST
@@ -345,7 +362,6 @@ def _scan(
             counts[CHECKS] += checks
             counts[LIVE] += lives
             counts[VIOLATIONS] += failures
-            counts[FAILED_ROWS] += failures > 0
             entry[STRETCH_CHECKS] += checks
             entry[STRETCH_LIVE] += lives
             slack_sum[0] += slacks

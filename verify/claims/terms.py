@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,7 @@ Operand: TypeAlias = "Term | float | Fraction"
 
 # How tightly a printed form binds.
 LOGIC, RELATION, SUM, PREFIX, PRODUCT, POWER, ATOM = range(7)
+_TYPED_DIGITS = 12  # nobody types a longer decimal
 _AXIS_ORDER = ("trial", "episode", "stage", "state", "action", "next_state")
 
 
@@ -39,6 +40,9 @@ class Op:
     needs: tuple[int, ...] = ()  # an operand that binds less tightly than this gets brackets
     elementwise: bool = True  # operands are aligned by axis name; otherwise `compute` gets them as they are
     remembers: bool = False  # `compute` first gets a namespace that lasts for the run
+    conditions: tuple[int, ...] = ()  # the operands that are conditions; all others are numbers
+    # Of one that is not elementwise: its entries are some of its operands' own, or means of them.
+    entries: Literal["picked", "averaged"] | None = None
 
 
 class Term:
@@ -46,15 +50,24 @@ class Term:
 
     def __init__(self, op: Op, args: Iterable[Operand] = (), axes: Axes | None = None, **options: Any):
         self.op = op
-        self.args: tuple[Term, ...] = tuple(map(term, args))
+        self.args: tuple[Term, ...] = tuple(_operand(op, i, term(arg)) for i, arg in enumerate(args))
+        self.is_condition: bool = self.args[0].is_condition if op is DEFINED else op.binds <= RELATION
         self.axes: Axes = ordered(a for arg in self.args for a in arg.axes) if axes is None else axes
         self.options = options  # keyword arguments of `op.compute`
 
+    @property
+    def written_with(self) -> tuple[Term, ...]:
+        return self.args
+
     def walk(self) -> Iterator[Term]:
-        """This term and all that it is written with."""
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        """This term and all that it is written with, each once, from left to right."""
+        seen: set[Term] = set()
+        pending = [self]
+        while pending:
+            if (x := pending.pop()) not in seen:
+                seen.add(x)
+                yield x
+                pending += reversed(x.written_with)
 
     def __add__(self, other: Operand) -> Term:
         return Term(ADD, (self, other))
@@ -139,30 +152,73 @@ class Term:
         raise InputError("a term cannot be indexed. Use sum_over or max_over, or index inside a @quantity.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Operand, **options: Any) -> Term:
+        if ufunc in _MIRRORED:
+            ufunc, args = _MIRRORED[ufunc], args[::-1]
         if method != "__call__" or options or ufunc not in _BY_UFUNC:
             raise InputError(f"numpy.{ufunc.__name__} does not work on terms. Call it inside a @quantity.")
         return Term(_BY_UFUNC[ufunc], args)
 
 
+def in_order(
+    root: Term, operands: Callable[[Term], Iterable[Term]], known: Container[Term] = ()
+) -> Iterator[Term]:
+    """Each term that `root` needs and that is not `known`, once and after its `operands`, however deep."""
+    seen: set[Term] = set()
+    pending = [(root, False)]
+    while pending:
+        x, ready = pending.pop()
+        if ready:
+            yield x
+        elif x not in seen and x not in known:
+            seen.add(x)
+            pending += [(x, True), *((operand, False) for operand in reversed(list(operands(x))))]
+
+
+def as_condition(x: Term) -> Term:
+    return x if x.is_condition else x != 0
+
+
+def _operand(op: Op, i: int, x: Term) -> Term:
+    """A condition that is used as a number is 0 or 1."""
+    if i in op.conditions:
+        return as_condition(x)
+    return Term(INDICATOR, (x,)) if x.is_condition and op is not DEFINED else x
+
+
 def term(value: Operand) -> Term:
-    """`value` as a term. A float stands for the simple fraction or the decimal that was typed."""
     if isinstance(value, Term):
         return value
-    if not isinstance(value, Real) or math.isnan(value):
+    number: Any = value.item() if isinstance(value, np.ndarray | np.bool_) and value.ndim == 0 else value
+    if isinstance(number, int | Fraction | np.integer):
+        return Term(NUMBER, value=Fraction(number if isinstance(number, Fraction) else int(number)))
+    if not isinstance(number, Real) or math.isnan(number):
         raise InputError(
             f"{value!r:.60} cannot stand in a statement, which is made of numbers and terms. "
             "Turn a function or an array into a term with @quantity."
         )
-    if isinstance(value, int | Fraction | np.integer):
-        return Term(NUMBER, value=Fraction(value))
-    if math.isinf(value):
-        return Term(INFINITY) if value > 0 else -Term(INFINITY)
-    simple = Fraction(float(value)).limit_denominator(1000)
-    return Term(NUMBER, value=simple if float(simple) == value else Fraction(repr(float(value))))
+    if math.isinf(number):
+        return Term(INFINITY) if float(number) > 0 else -Term(INFINITY)
+    if (meant := _meant(float(number))) is not None:
+        return Term(NUMBER, value=meant)
+    return Term(ROUNDED, value=Fraction(repr(float(number))))
+
+
+def _meant(value: float) -> Fraction | None:
+    """The short decimal, simple fraction or multiple of a power of two that a float stands for."""
+    if float(decimal := f"{value:.{_TYPED_DIGITS}g}") == value:
+        return Fraction(decimal)
+    if abs(value) < 1e6 and float(simple := Fraction(value).limit_denominator(1000)) == value:
+        return simple
+    if (value.is_integer() and abs(value) < 1e14) or (math.frexp(value)[0] * 2**24).is_integer():
+        return Fraction(value)
+    return None
 
 
 def _number(value: Fraction) -> np.float64:
-    return np.float64(value)
+    try:
+        return np.float64(value)
+    except OverflowError:
+        return np.float64(math.inf if value > 0 else -math.inf)
 
 
 def _infix(name: str, compute: Callable[..., Any], text: str, latex: str, binds: int, right: int) -> Op:
@@ -170,6 +226,7 @@ def _infix(name: str, compute: Callable[..., Any], text: str, latex: str, binds:
 
 
 NUMBER = Op("number", _number, "", "")
+ROUNDED = Op("rounded", _number, "", "")  # a float that Python computed: any number within rounding of it
 INFINITY = Op("infinity", lambda: np.float64("inf"), "inf", r"\infty")
 ADD = _infix("add", np.add, "+", "+", SUM, SUM)
 SUB = _infix("sub", np.subtract, "-", "-", SUM, PREFIX)
@@ -189,9 +246,15 @@ LE = _infix("le", np.less_equal, "<=", r"\le", RELATION, SUM)
 LT = _infix("lt", np.less, "<", "<", RELATION, SUM)
 EQ = _infix("eq", np.equal, "=", "=", RELATION, SUM)
 NE = _infix("ne", np.not_equal, "!=", r"\ne", RELATION, SUM)
-AND = Op("and", np.logical_and, "{0} and {1}", r"{0}\ \wedge\ {1}", LOGIC, (RELATION, RELATION))
-OR = Op("or", np.logical_or, "{0} or {1}", r"{0}\ \vee\ {1}", LOGIC, (RELATION, RELATION))
-NOT = Op("not", np.logical_not, "not {0}", r"\neg {0}", LOGIC, (ATOM,))
+AND = Op(
+    "and", np.logical_and, "{0} and {1}", r"{0}\ \wedge\ {1}", LOGIC, (RELATION, RELATION), conditions=(0, 1)
+)
+OR = Op("or", np.logical_or, "{0} or {1}", r"{0}\ \vee\ {1}", LOGIC, (RELATION, RELATION), conditions=(0, 1))
+NOT = Op("not", np.logical_not, "not {0}", r"\neg {0}", LOGIC, (ATOM,), conditions=(0,))
+INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf 1\left[{0}\right]", conditions=(0,))
+DEFINED = Op("defined", lambda value: value, "", "", elementwise=False)  # another name for its operand
+LENGTH = Op("length", lambda x, at: np.float64(x.shape[at]), "#{0}", r"\#{0}", elementwise=False)
 
+_MIRRORED: dict[np.ufunc, np.ufunc] = {np.greater_equal: np.less_equal, np.greater: np.less}
 _ARITHMETIC = (ADD, SUB, MUL, DIV, POW, NEG, ABS, SQRT, LOG, EXP, FLOOR, CEIL, MIN, MAX)
 _BY_UFUNC = {op.compute: op for op in (*_ARITHMETIC, LE, LT, EQ, NE)}

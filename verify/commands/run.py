@@ -212,7 +212,7 @@ class _Engine:
         found = self.journal.observed(id)
         if id in self.examined:
             found += self.examined[id].observed
-        if id in self.hunted and not any(s.outcome.first_violation < s.outcome.events_until for s in found):
+        if id in self.hunted and not any(s.outcome.refutes for s in found):
             found.append(self.hunted[id])
         return _inside(found)
 

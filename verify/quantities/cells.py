@@ -3,6 +3,7 @@
 A pick is pushed down to the leaves of a formula, so `visited(P(f))` costs H rows of P and not all of them.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from verify.base.errors import InputError
 from verify.base.jit import inline, kernel
 from verify.base.simd import copy, first, load, load_where, same, short, total, where
 from verify.claims.printing import text
-from verify.claims.quantity import DEFINED, Quantity, Shown, intermediate, quantity
-from verify.claims.terms import ATOM, Axes, Op, Term, ordered
+from verify.claims.quantity import Quantity, Shown, intermediate, quantity
+from verify.claims.terms import ATOM, DEFINED, Axes, Op, Term, in_order, ordered
 from verify.episodic.mdp import MDP
 from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 
@@ -111,7 +112,7 @@ def _take(x: Array, at: Cells, axes: Axes) -> Floats:
     return out.reshape(len(out), H, *at.shape)
 
 
-_TAKE = Op("take", _take, "{0}", "{0}", elementwise=False)
+_TAKE = Op("take", _take, "{0}", "{0}", elementwise=False, entries="picked")
 
 
 def on_cells(op: Op, *args: Term, **options: float) -> Term:
@@ -119,16 +120,29 @@ def on_cells(op: Op, *args: Term, **options: float) -> Term:
     return Term(op, (*args, all_cells), CELL_AXES, **options)
 
 
+def _pushed_down(top: Term, dropped: Axes, pick: Callable[[Term], Term]) -> Term:
+    """`top`, with `pick` applied to the innermost operands that have an axis to be dropped."""
+
+    def passes_on(x: Term) -> bool:
+        return (x.op.elementwise or x.op is DEFINED) and not set(dropped).isdisjoint(x.axes)
+
+    found: dict[Term, Term] = {}
+    for x in in_order(top, lambda x: x.args if passes_on(x) else ()):
+        if passes_on(x):
+            found[x] = Term(x.op, [found[arg] for arg in x.args], **x.options)
+        else:
+            found[x] = x if set(dropped).isdisjoint(x.axes) else pick(x)
+    return found[top]
+
+
 def _picked(x: Term, at: Quantity, dropped: Axes) -> Term:
-    if not set(dropped) & set(x.axes):
-        return x
-    if set(x.axes) - set(CELL_AXES) and not x.op.elementwise:
+    return _pushed_down(x, dropped, lambda leaf: _taken(leaf, at, dropped))
+
+
+def _taken(x: Term, at: Quantity, dropped: Axes) -> Term:
+    if set(x.axes) - set(CELL_AXES):
         raise InputError(f"cannot pick cells of {text(x)}, which has other axes too. Sum over those first.")
     axes = tuple(axis for axis in CELL_AXES if axis not in dropped)
-    if x.op is DEFINED:
-        return _picked(x.args[0], at, dropped)
-    if x.op.elementwise:
-        return Term(x.op, [_picked(arg, at, dropped) for arg in x.args], **x.options)
     if x.args and x.args[-1] is all_cells:
         return Term(x.op, (*x.args[:-1], at), axes, **x.options)
     return _with_axes(_TAKE, (x, at), axes, x.axes)
@@ -142,7 +156,9 @@ def _with_axes(op: Op, args: tuple[Term, ...], axes: Axes, given: Axes) -> Term:
 
 
 def _written(name: str, latex: str, x: Term, value: Term, needs: int = 0) -> Term:
-    return Shown(Term(Op(name, np.asarray, f"{name}({{0}})", latex, needs=(needs,)), (x,)), value)
+    conditions = (0,) if x.is_condition else ()  # it is printed as it was written
+    op = Op(name, np.asarray, f"{name}({{0}})", latex, needs=(needs,), conditions=conditions)
+    return Shown(Term(op, (x,)), value)
 
 
 def played(x: Term) -> Term:
@@ -160,20 +176,18 @@ def _at_start(x: Array, mdp: MDP, axes: Axes) -> Array:
     return np.asarray(x[tuple({"stage": 0, "state": mdp.start}.get(axis, slice(None)) for axis in axes)])
 
 
-_AT_START = Op("at_start", _at_start, "{0}", "{0}", elementwise=False)
+_AT_START = Op("at_start", _at_start, "{0}", "{0}", elementwise=False, entries="picked")
 
 
 def _started(x: Term) -> Term:
-    if not {"stage", "state"} & set(x.axes):
-        return x
-    if x.op.elementwise or x.op is DEFINED:
-        return Term(x.op, map(_started, x.args), **x.options)
     return _with_axes(_AT_START, (x, _model), ordered(set(x.axes) - {"stage", "state"}), x.axes)
 
 
 def at_start(x: Term) -> Term:
     """`x` at stage 0 and the start state."""
-    return _written("at_start", r"\left[{0}\right]_{h = 0,\ s_0}", x, _started(x))
+    return _written(
+        "at_start", r"\left[{0}\right]_{h = 0,\ s_0}", x, _pushed_down(x, ("stage", "state"), _started)
+    )
 
 
 @kernel
@@ -199,7 +213,7 @@ def _expect(x: Array, weights: Floats, axes: Axes) -> Floats:
     return out
 
 
-_EXPECT = Op("expect", _expect, "{0}", "{0}", elementwise=False)
+_EXPECT = Op("expect", _expect, "{0}", "{0}", elementwise=False, entries="averaged")
 
 
 def expect(x: Term) -> Term:
@@ -274,9 +288,9 @@ def _arrived(f: Floats, states: Ints) -> Floats:
     return out
 
 
-_BY_STATE = Op("by_state", _by_state, "{0}", "{0}", elementwise=False)
-_TRANSITION = Op("transition", _transition, "{0}", "{0}", elementwise=False)
-_ARRIVED = Op("arrived", _arrived, "{0}", "{0}", elementwise=False)
+_BY_STATE = Op("by_state", _by_state, "{0}", "{0}", elementwise=False, entries="picked")
+_TRANSITION = Op("transition", _transition, "{0}", "{0}", elementwise=False, entries="averaged")
+_ARRIVED = Op("arrived", _arrived, "{0}", "{0}", elementwise=False, entries="picked")
 
 
 def P(f: Term) -> Term:

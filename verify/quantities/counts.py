@@ -155,6 +155,7 @@ _EMPIRICAL = Op(
     needs=(ATOM,),
     elementwise=False,
     remembers=True,
+    entries="averaged",
 )
 
 
@@ -208,7 +209,7 @@ def _updates(memory: SimpleNamespace, path: Path, _padded_V_star: Floats) -> Flo
     return out
 
 
-@quantity("n", "episode stage")
+@quantity("n", "episode stage", nature="size")
 def n(_updates: Floats) -> Array:
     """The visits to the cell just visited, this episode included."""
     return np.asarray(_updates[0])
@@ -256,7 +257,7 @@ def _tabulated(
     return out.reshape(*path.cells.shape, *at.shape)
 
 
-_TABULATED = Op("tabulated", _tabulated, "{0}", "{0}", elementwise=False, remembers=True)
+_TABULATED = Op("tabulated", _tabulated, "{0}", "{0}", elementwise=False, remembers=True, entries="picked")
 
 
 def by_count(formula: Callable[[Term], Term], at_most: Term | None = None) -> Term:
@@ -293,13 +294,13 @@ def _updated_rows(memory: SimpleNamespace, mdp: MDP, path: Path) -> Floats:
     return out
 
 
-@quantity(r"\hat{P}(s')", "episode stage next_state")
+@quantity(r"\hat{P}(s')", "episode stage next_state", nature="probability")
 def p_hat(_updated_rows: Floats) -> Array:
     """The empirical row of the cell just visited."""
     return np.asarray(_updated_rows[0])
 
 
-@quantity("P(s')", "episode stage next_state")
+@quantity("P(s')", "episode stage next_state", nature="probability")
 def p(_updated_rows: Floats) -> Array:
     """The true row of the cell just visited."""
     return np.asarray(_updated_rows[1])

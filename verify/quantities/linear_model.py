@@ -3,10 +3,10 @@
 import numpy as np
 
 from verify.base.arrays import Floats
-from verify.claims.check import RTOL
 from verify.claims.functions import Max, max_over, sqrt
 from verify.claims.lemma import Assumption
 from verify.claims.quantity import intermediate, quantity
+from verify.claims.rounding import RTOL
 from verify.episodic.agent import Task
 from verify.episodic.mdp import MDP
 from verify.measures.linear_model import LinearModel, long_feature

@@ -159,6 +159,7 @@ class LemmaResult(Totals):
     note: str = ""  # the author's remark
     reason: str = ""  # why it has this verdict, where the verdict alone does not say
     outside: str = ""  # in a sweep: the assumption that every instance broke, so the verdict refutes nothing
+    may_be_idle: bool = True  # it has a trivial bound or `live_when`; otherwise each check counts as live
     default_trivial: bool = False  # its author gave no trivial bound, and that of the regret was used
     axioms: list[str] = []  # facts that a symbolic proof assumed
     command: str = ""
@@ -189,7 +190,7 @@ class LemmaResult(Totals):
 
     @property
     def live_share(self) -> float | None:
-        return self.live_checks / self.checks if self.checks else None
+        return self.live_checks / self.checks if self.checks and self.may_be_idle else None
 
 
 class PrintedRate(Record):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from verify.base.errors import InputError
 from verify.campaign.cases import derive
 from verify.campaign.play import LIBRARY
 from verify.claims import statistics
-from verify.claims.check import RTOL
-from verify.claims.inputs import Inputs, Point
+from verify.claims.certify import Certifier
+from verify.claims.checks import Checks
+from verify.claims.inputs import Inputs, Point, Variable
 from verify.claims.lemma import Lemma
+from verify.claims.outcome import Outcome
 from verify.claims.printing import text
-from verify.claims.probe import Noise, Probe, Reading, Sides
-from verify.claims.terms import LT, Term
+from verify.claims.probe import Noise, Probe
+from verify.claims.terms import Term
 from verify.search.candidates import neighbour
 
 UNMET = -10.0  # the score of a point outside the lemma's conditions
@@ -30,7 +32,7 @@ _SUSPICIOUS = 1e-7  # a pilot with this p-value is treated as failing, until fre
 @dataclass(frozen=True, eq=False)
 class Attempt:
     point: Point
-    reading: Reading
+    outcome: Outcome
     noise: Noise | None = None
     certified: bool = False
     certificate: str = ""
@@ -39,69 +41,74 @@ class Attempt:
     @property
     def chancy(self) -> bool:
         """Whether the claim is about a probability, so that a failing trial does not refute it."""
-        return self.noise is not None and self.reading.tested is not None
+        return self.outcome.tested is not None and not self.outcome.refutes
 
     @cached_property
     def p_value(self) -> float:
-        failed = self.reading.failed_trials
-        return statistics.tail(int(failed.sum()), len(failed), self.reading.tested or 0.0)
+        return statistics.tail(self.outcome.failed_trials, self.outcome.trials, self.outcome.tested or 0.0)
 
     @cached_property
     def fails(self) -> bool:
-        return self.p_value < _SUSPICIOUS if self.chancy else self.reading.failed
+        return self.outcome.refutes or (self.chancy and self.p_value < _SUSPICIOUS)
 
     @cached_property
     def ratio(self) -> float | None:
         """The largest live lhs / rhs. Of a probability claim: the one that a share delta of trials exceed."""
-        gain = self._gain(0) if self.reading.links and not self.reading.links[0].identity else UNMET
-        return gain if gain > 0 and np.any(self.reading.links[0].rhs > 0) else None
+        gain = self._gain(0) if self.outcome.checks and not self.outcome.checks[0].identity else UNMET
+        return gain if gain > 0 and np.any(self.outcome.checks[0].rhs > 0) else None
 
     def score(self, link: int = 0) -> float:
         """At most 1 while the lemma holds. A violation scores above 2, and more for a larger margin."""
-        if not self.reading.links:
+        if not self.outcome.checks:
             return UNMET
         if self.chancy:
             return min(self._gain(link), 2) + self._evidence()
         if self.fails:
-            return 2 + math.log1p(max(map(_margin, self.reading.links)))
+            return 2 + math.log1p(max(map(_margin, self.outcome.checks)))
         return self._gain(link)
 
     def _gain(self, link: int) -> float:
         if link not in self._known:
-            gains = _gains(self.reading.links[link])
+            gains = _gains(self.outcome.checks[link])
             if self.chancy:
                 by_trial = gains.reshape(len(gains), -1).max(axis=1)
-                gains = np.quantile(by_trial, 1 - (self.reading.tested or 0), method="lower")
+                gains = np.quantile(by_trial, 1 - (self.outcome.tested or 0), method="lower")
             self._known[link] = float(gains.max())
         return self._known[link]
 
     def _evidence(self) -> float:
         """The divergence of the failure rate from the allowed one, if it is above it."""
-        rate, allowed = float(self.reading.failed_trials.mean()), max(self.reading.tested or 0, 1e-300)
+        rate, allowed = (
+            self.outcome.failed_trials / self.outcome.trials,
+            max(self.outcome.tested or 0, 1e-300),
+        )
         if rate <= allowed:
             return 0.0
         rest = (1 - rate) * math.log((1 - rate) / (1 - allowed)) if rate < 1 else 0
         return 10 * (rate * math.log(rate / allowed) + rest)
 
 
-def _gains(sides: Sides) -> Array:
+def _gains(checks: Checks) -> Array:
     """The ratio of each check, continued to sides of any sign so that less slack scores more."""
-    lhs, rhs = sides.lhs, sides.rhs
+    lhs, rhs = checks.lhs, checks.rhs
     with np.errstate(all="ignore"):
-        positive = (rhs > RTOL * sides.size) & (lhs > 0)
+        positive = (rhs > checks.rtol * checks.size) & (lhs > 0)
         gain = lhs / rhs
         if not np.all(positive):
             slack = np.abs(rhs - lhs)  # partly against the operands, lest all be shrunk to 0
-            other = -(np.fmin(slack / sides.size, 1) + np.fmin(slack / (1 + slack), 1)) / 2
+            other = (
+                -(np.fmin(slack / (checks.size + abs(lhs) + abs(rhs)), 1) + np.fmin(slack / (1 + slack), 1))
+                / 2
+            )
             gain = np.where(positive, gain, np.where((rhs < 0) & (lhs < 0), rhs / lhs, other))
-        live = np.logical_and(rhs < sides.trivial, sides.counts)
-        gain = np.where(live, np.fmax(gain, -1) * (not sides.identity), np.minimum(gain, 1) - _NOT_LIVE)
-    return np.where(sides.applies, gain, UNMET)
+        live = np.logical_and(rhs < checks.trivial, checks.may_be_live)
+        gain = np.where(live, np.fmax(gain, -1) * (not checks.identity), np.minimum(gain, 1) - _NOT_LIVE)
+    return np.where(checks.applies, gain, UNMET)
 
 
-def _margin(sides: Sides) -> float:
+def _margin(checks: Checks) -> float:
     with np.errstate(all="ignore"):
-        return float(np.nan_to_num(np.where(sides.failed, abs(sides.lhs - sides.rhs), 0)).max())
+        return float(np.nan_to_num(np.where(checks.failed, abs(checks.lhs - checks.rhs), 0)).max())
 
 
 class Examiner:
@@ -112,22 +119,26 @@ class Examiner:
         self.rng = np.random.default_rng(derive(seed, "inputs", lemma.id))
         self.watch: Callable[[Attempt], None] = lambda attempt: None
         self.refuted = False
+        self.doubted: list[Attempt] = []  # the first point that could not be judged
+        self._certifier = cache(Certifier)
         self._seed, self._fresh = seed, 0
         self._probes: dict[tuple[int, ...], Probe] = {}
 
     def probe(self, keys: Sequence[Term]) -> Probe:
         if (name := tuple(map(id, keys))) not in self._probes:
-            self._probes[name] = Probe(self.lemma, dict.fromkeys(keys), LIBRARY, self.despite_assumptions)
+            ranges = {key: self.domain.ranges.get(key, key) for key in keys}
+            variables = {key: x if isinstance(x, Variable) else None for key, x in ranges.items()}
+            self._probes[name] = Probe(self.lemma, variables, LIBRARY, self.despite_assumptions)
         return self._probes[name]
 
-    def attempt(self, point: Point, noise: Noise | None = None, *, every_check: bool = False) -> Attempt:
-        """A violation in floats is put to ball arithmetic, and so is all else with `every_check`."""
-        return self._settled(self._read(point, noise), every_check)
+    def attempt(self, point: Point, noise: Noise | None = None) -> Attempt:
+        """What floats fail, or pass only narrowly, is put to ball arithmetic."""
+        return self._settled(self._read(point, noise), closely=True)
 
     def glance(self, point: Point) -> Attempt:
-        """As `attempt`, but once the lemma is refuted, further violations are left uncertified."""
+        """As `attempt`, but only failures are settled, and those only until the lemma is refuted."""
         found = self._read(point, None)
-        found = found if self.refuted else self._settled(found, False)
+        found = found if self.refuted else self._settled(found, closely=False)
         self.watch(found)
         return found
 
@@ -160,17 +171,14 @@ class Examiner:
         except InputError as error:
             raise InputError(f"{error} (at {describe(point)})" if point else str(error)) from error.__cause__
 
-    def _settled(self, found: Attempt, every_check: bool) -> Attempt:
-        strict = (x for x, link in zip(found.reading.links, self.lemma.links, strict=False) if link.op is LT)
-        every_check |= any(np.any((x.lhs == x.rhs) & x.applies) for x in strict)  # floats let a < a pass
-        if found.chancy or not (found.fails or every_check):
-            return found
-        from verify.claims.certify import Certifier
-
-        certifier = Certifier(self.probe(list(found.point)), self.domain.ranges)
-        settled = certifier.settle(found.point, found.reading, every_check=every_check)
-        found = replace(found, **vars(settled))
-        self.refuted |= found.fails
+    def _settled(self, found: Attempt, *, closely: bool) -> Attempt:
+        if found.outcome.tested is None:
+            certifier = self._certifier(self.probe(list(found.point)))
+            settled = certifier.settle(found.point, found.noise, found.outcome, closely=closely)
+            found = found if settled.outcome is found.outcome else replace(found, **vars(settled))
+        self.refuted |= found.outcome.refutes
+        if found.outcome.doubt and not self.doubted:
+            self.doubted.append(found)
         return found
 
 

@@ -41,8 +41,8 @@ def _completed(lemma: Lemma, domain: Inputs) -> Inputs:
     found = dict(domain.ranges)
     roots = [x for event in with_events([lemma]) for x in event.terms]
     limits = [x for variable in found.values() for x in variable.limits]
-    first: dict[Term, Variable] = {x: x for x in variables(limits, {}) if x not in found}
-    last: dict[Term, Variable] = {x: x for x in variables(roots, {}) if x not in found and x not in first}
+    first: dict[Term, Variable] = {x: x for x in variables(limits) if x not in found}
+    last: dict[Term, Variable] = {x: x for x in variables(roots) if x not in found and x not in first}
     return replace(domain, ranges={**first, **found, **last}) if first or last else domain
 
 

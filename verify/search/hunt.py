@@ -40,11 +40,7 @@ def hunt(pattern: Case, examples: int, out: Path | None = None) -> dict[str, Obs
     def check(case: Case) -> None:
         played = play(case)
         for entry in case.entries:
-            outcome, lemma = played.outcomes[entry.id], entry.lemma
-            sure = lemma.fails_at_most is None or (
-                lemma.given and outcome.first_violation < outcome.events_until
-            )
-            if outcome.failed and sure:
+            if (outcome := played.outcomes[entry.id]).refutes:
                 found.setdefault(entry.id, Observed(outcome, case.label, played.instance, True, case))
 
     for case in stored_runs(pattern, out):

@@ -1,5 +1,6 @@
 """Checks a lemma on its inputs: stored witnesses, its examples, boundaries, structured and drawn points."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,14 +17,13 @@ from verify.claims.inputs import EmptyRangeError, Point
 from verify.claims.lemma import Runs
 from verify.claims.printing import text
 from verify.claims.terms import Term
-from verify.loading.catalogue import Entry, topic
+from verify.loading.catalogue import Entry
 from verify.results.records import LemmaResult, Settings, Sighting
 from verify.search import candidates, domains
 from verify.search.attack import UNMET, Attempt, Examiner, describe
 
-# Corners, other points and steps of climbing. The catalogue lists its extremal cases, and a draft does not.
-_EFFORT = {"quick": (4, 10, 0), "standard": (8, 40, 0), "deep": (64, 400, 400)}
-_OWN_EFFORT = {"quick": (16, 100, 200), "standard": (64, 300, 700), "deep": (256, 3000, 7000)}
+# Corners, other points and steps of climbing.
+_EFFORT = {"quick": (16, 100, 200), "standard": (64, 300, 700), "deep": (256, 3000, 7000)}
 _ENOUGH = 10  # violations, after which no more points are tried
 _SUSPECTS = 3  # points of a probability claim that get fresh samples
 _SMALL = 2000  # numbers in a witness that can still be read
@@ -44,6 +44,7 @@ class Examined:
     doubts: list[str] = field(default_factory=list)  # for each domain of a proof: why it failed, or nothing
     axioms: list[str] = field(default_factory=list)
     unmet: str = ""  # the conditions, if no point met them
+    beyond_reach: str = ""  # why a part of the ranges was not tried
 
     def amend(self, result: LemmaResult, out: Path | None) -> None:
         """Add to a lemma's result what only its inputs can show: a proof, a certificate, witnesses."""
@@ -57,6 +58,8 @@ class Examined:
             result.axioms = [] if result.reason else self.axioms
         elif self.unmet and not result.checks:
             result.verdict, result.reason = "vacuous", self.unmet
+        if result.verdict == "held" and self.beyond_reach:
+            result.verdict, result.reason = "inconclusive", self.beyond_reach
 
     def take(
         self, entry: Entry, examiner: Examiner, tried: list[Attempt], shrink: bool, apart: bool
@@ -65,10 +68,11 @@ class Examined:
         if entry.lemma.prove and not any(x.fails for x in tried):
             tried = [*tried, *self._prove(examiner)]
         if any(x.chancy for x in tried):
-            tried = _confirmed(examiner, tried)
+            tried = [x for x in tried if x.outcome.refutes] or _confirmed(examiner, tried)
+        self.beyond_reach = self.beyond_reach or examiner.domain.beyond_reach()
         failing = [x for x in tried if x.fails]
         smallest = _shrunk(examiner, failing) if failing and shrink and not entry.lemma.erratum else None
-        tried = list(dict.fromkeys([*tried, *filter(None, [smallest])]))
+        tried = list(dict.fromkeys([*tried, *examiner.doubted, *filter(None, [smallest])]))
         self.record(entry, examiner, tried, apart, smallest)
         return tried
 
@@ -90,7 +94,7 @@ class Examined:
 
         def attempt(point: Point) -> list[Attempt]:
             try:
-                return [examiner.attempt(examiner.domain.fitted(point), every_check=True)]
+                return [examiner.attempt(examiner.domain.fitted(point))]
             except EmptyRangeError:
                 return []
 
@@ -128,14 +132,13 @@ def examine(entry: Entry, settings: Settings, out: Path | None, options: Options
 
 def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> Examined:
     lemma, found = entry.lemma, Examined()
-    apart, own = any(isinstance(domain, Runs) for domain in lemma.domains), not topic(lemma)
+    apart = any(isinstance(domain, Runs) for domain in lemma.domains)
     for domain in domains.input_domains(lemma, options.ranges):
         examiner = Examiner(lemma, domain, settings.seed, options.despite_assumptions)
-        if own:
-            domains.validate(examiner)
+        domains.validate(examiner)
         tried = failing_witnesses(examiner, out)
-        tried += _explored(examiner, *(_OWN_EFFORT if own else _EFFORT)[settings.profile])
-        if own and not options.ranges and all(x.score() == UNMET for x in tried):
+        tried += _explored(examiner, *(math.ceil(n * lemma.effort) for n in _EFFORT[settings.profile]))
+        if not options.ranges and all(x.score() == UNMET for x in tried):
             tried += meet_conditions(examiner, found)
         found.take(entry, examiner, tried, options.explore, apart)
     return found
@@ -209,14 +212,14 @@ def _size(attempt: Attempt) -> int:
 
 
 def _observed(examiner: Examiner, attempt: Attempt, apart: bool = False) -> Observed:
-    return Observed(attempt.reading.outcome(), examiner.domain.label, describe(attempt.point), apart)
+    return Observed(attempt.outcome.counted(), examiner.domain.label, describe(attempt.point), apart)
 
 
 def _certificate(attempt: Attempt) -> str:
     if not attempt.chancy:
         return attempt.certificate
-    failed = attempt.reading.failed_trials
+    outcome = attempt.outcome
     return (
-        f"floating point only; confirmed on fresh samples: {failed.sum()} of {len(failed)} trials failed, "
-        f"where a share of {attempt.reading.tested:.3g} may (p <= {max(attempt.p_value, 1e-300):.2g})"
+        f"floating point only; confirmed on fresh samples: {outcome.failed_trials} of {outcome.trials} "
+        f"trials failed, where a share of {outcome.tested:.3g} may (p <= {max(attempt.p_value, 1e-300):.2g})"
     )

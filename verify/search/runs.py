@@ -158,8 +158,7 @@ class RunSearch:
             return Tried(case, {}, None, -2, False) if strict else None
         mark = outcome.tallies[0].marks.get(tally.TOP_RATIO)
         ratio = mark.score if mark and not played.degenerate else None
-        on_events = bool(lemma.given) and outcome.first_violation < outcome.events_until
-        refutes = outcome.failed and (lemma.fails_at_most is None or on_events)
+        refutes = outcome.refutes
         slack = outcome.tallies[0].marks.get(tally.LEAST_SLACK)
         score = (
             min(ratio, 1)

@@ -1,0 +1,125 @@
+"""The checks of one relation on one block or one point, and the one rule by which a check fails."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from verify.base.arrays import Array, Bools
+from verify.base.jit import inline
+from verify.claims.terms import Axes
+
+WIDE = 1e-6  # a margin beyond what rounding in float64 commonly comes to
+
+
+@inline
+def breaks(lhs: Any, rhs: Any, slack: Any, size: Any, rtol: float, strict: Any) -> Any:
+    """Whether the slack is negative beyond rounding, or NaN. It takes arrays, and the lanes of a kernel.
+
+    `size` is that of the operands that may have cancelled. With `strict`, equal sides fail too.
+    """
+    relative, hidden = rtol * (abs(lhs) + abs(rhs)), rtol * size
+    within = (slack >= 0) | (slack > -relative) | ((slack > -relative - hidden) & (hidden < np.inf))
+    return ((lhs == rhs) & strict) | (~(lhs == rhs) & ~within)
+
+
+def is_wide(slack: Any, lhs: Any, rhs: Any) -> Any:
+    return slack < -WIDE * np.maximum(1, abs(lhs) + abs(rhs))
+
+
+@dataclass
+class Checks:
+    """The arrays broadcast to `shape`."""
+
+    axes: Axes
+    shape: tuple[int, ...]
+    lhs: Array
+    rhs: Array
+    trivial: Array
+    size: Array
+    applies: Any
+    may_be_live: Any
+    rtol: float
+    identity: bool = False
+    strict: bool = False
+    undecided: Any = np.False_  # the checks that floats can neither pass nor fail
+    why: str = ""  # they cannot
+
+    @property
+    def doubt(self) -> str:
+        return self.why if self.undecided is not np.False_ and np.any(self.undecided & self.applies) else ""
+
+    @property
+    def decided(self) -> Any:
+        return self.applies if self.undecided is np.False_ else self.applies & ~self.undecided
+
+    @property
+    def slack(self) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(-abs(self.rhs - self.lhs) if self.identity else self.rhs - self.lhs)
+
+    @property
+    def tolerance(self) -> Array:
+        with np.errstate(all="ignore"):
+            hidden = np.where(self.size < np.inf, self.size, 0)
+            return np.asarray(self.rtol * (abs(self.lhs) + abs(self.rhs) + hidden))
+
+    @cached_property
+    def broken(self) -> Bools:
+        """By the rule alone, whether it applies or not."""
+        with np.errstate(all="ignore"):
+            return np.asarray(breaks(self.lhs, self.rhs, self.slack, self.size, self.rtol, self.strict))
+
+    @cached_property
+    def failed(self) -> Bools:
+        return np.asarray(self.broken & self.decided)
+
+    @property
+    def close(self) -> Bools:
+        """The checks that rounding may have tipped either way."""
+        return np.asarray(self.applies & ~(abs(self.slack) > self.tolerance))
+
+    @property
+    def forgiven(self) -> bool:
+        """Whether a check that applies is off by a wide margin, though it may be within its tolerance."""
+        slack = self.slack
+        return bool((slack < -WIDE).any() and np.any(self.applies & is_wide(slack, self.lhs, self.rhs)))
+
+    def against_rounding(self) -> tuple[bool, bool]:
+        """Whether some check has a side above its tolerance, and whether some has two below it, neither 0."""
+        tolerance = self.tolerance
+        swallowed = (abs(self.lhs) <= tolerance) & (abs(self.rhs) <= tolerance) & (tolerance < np.inf)
+        small = swallowed & (self.lhs != 0) & (self.rhs != 0)
+        return bool(np.any(self.decided & ~swallowed)), bool(np.any(self.decided & small))
+
+    def by_trial(self, marked: Any) -> Bools:
+        """For each trial, whether it has a marked check. Without samples there is one trial."""
+        rows = self.shape[0] if self.axes[:1] == ("trial",) else 1
+        return np.asarray(np.broadcast_to(marked, self.shape).reshape(rows, -1).any(axis=1))
+
+    def first_failures(self) -> Array:
+        """For each trial, the episode of the first failure (0 without that axis), or infinity."""
+        if "episode" not in self.axes or not self.failed.any():
+            return np.where(self.by_trial(self.failed), 0.0, np.inf)
+        at = self.axes.index("episode")
+        later = tuple(range(at + 1, len(self.axes)))
+        by_episode = np.asarray(np.broadcast_to(self.failed, self.shape).any(axis=later))
+        by_episode = by_episode.reshape(-1, self.shape[at])
+        return np.where(by_episode.any(axis=1), by_episode.argmax(axis=1), np.inf)
+
+    def before(self, until: Any, start: int | None) -> Self:
+        """Only the checks before episode `until`, which may be one for each trial.
+
+        `start` is the first episode of a run's block, and None at a point. With no episode axis, a statement
+        is about the constants of a run, or else about the whole sequence of a point.
+        """
+        if np.all(until == np.inf):
+            return self
+        later = (1,) * (len(self.axes) - 1)
+        until = np.reshape(until, (-1, *later)) if "trial" in self.axes else np.max(until)
+        if "episode" in self.axes:
+            at = self.axes.index("episode")
+            episodes = np.arange(self.shape[at]).reshape(-1, *later[at:]) + (start or 0)
+            return replace(self, applies=self.applies & (episodes < until))
+        return replace(self, applies=self.applies & (until == np.inf if start is None else until > 0))

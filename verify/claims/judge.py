@@ -1,0 +1,208 @@
+"""What a lemma means: its assumptions, its events and its checks. Runs, inputs and samples all come here."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from verify.base.arrays import Floats
+from verify.base.errors import InputError, nearest
+from verify.claims import tally
+from verify.claims.evaluate import Action, Block, Pass
+from verify.claims.lemma import Assumption, Lemma, Runs, with_events
+from verify.claims.outcome import Outcome
+from verify.claims.printing import text
+from verify.claims.rounding import RTOL, RTOL_SINGLE
+from verify.claims.statements import Relation, Statements
+from verify.claims.tally import Tally
+from verify.claims.terms import Operand, Term
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where the values come from. A point is a single block, whose checks are kept whole."""
+
+    statements: Statements
+    fixed: Block  # values that last for the run, or those of the point
+    unavailable: Callable[[str], str]  # says why a key is missing
+    despite_assumptions: bool = False
+    episodes: int | None = None  # None for a point
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    single: Collection[str] = ()  # the keys that have been float32 so far, before they were recorded
+    locate: Callable[[Block, dict[str, int], int], dict[str, int]] | None = None
+    first: Sequence[Term] = ()  # computed before all else and in this order, since they share a generator
+
+
+class Judge:
+    """Call it on each block in turn, then read `outcomes`, which also holds the events of the lemmas."""
+
+    def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
+        self.setting, self._asked = setting, set(lemmas)
+        self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
+        self._program = setting.statements.program
+        self._actions: list[Action] = [(_nothing, (self._program.add(x),)) for x in setting.first]
+        self._constants: dict[Term, Any] = {}
+        self._pass: Pass | None = None
+        for lemma, outcome in self.outcomes.items():
+            self._screen(lemma, outcome)
+        needed = with_events(lemma for lemma in lemmas if not self.outcomes[lemma].skipped)
+        for lemma in needed:
+            if not self.outcomes[lemma].skipped:
+                self._watch(lemma)
+
+    @property
+    def reads(self) -> frozenset[Any]:
+        """The keys of a block that are needed."""
+        return self._program.reads(*(slot for _, slots in self._actions for slot in slots))
+
+    def record(self, x: Term) -> Floats:
+        """An array that is filled with `x`, summed over all but episodes, at the ends of `tally.grid`."""
+        assert self.setting.episodes is not None
+        ends = tally.grid(self.setting.episodes)
+        series = np.full(len(ends), np.nan)
+
+        def take(block: Block, sizes: dict[str, int], value: Any) -> None:
+            k = block["k"]
+            low, high = ends.searchsorted([k[0] + 1, k[-1] + 2])
+            if low == high:
+                return
+            rows = value[ends[low:high] - 1 - k[0]] if "episode" in x.axes else np.asarray(value)[None]
+            series[low:high] = rows.sum(axis=tuple(range(1, rows.ndim)))
+
+        self._actions.append((take, (self._program.add(x),)))
+        return series
+
+    def __call__(self, block: Block) -> None:
+        self._pass = self._pass or Pass(self._program, sizes=self.setting.sizes, actions=self._actions)
+        self._pass({**self.setting.fixed, **block})
+
+    def close(self) -> None:
+        """Free the tables now. The actions refer to the judge, so they would await a collection."""
+        self._pass, self._actions = None, []
+
+    def _screen(self, lemma: Lemma, outcome: Outcome) -> None:
+        """Skip a lemma that lacks an assumption, a field or an event, and note its failure probability."""
+        outcome.skipped = next(filter(None, (self._unmet(lemma, x) for x in lemma.assumes)), "")
+        if self.setting.despite_assumptions:
+            outcome.outside, outcome.skipped = outcome.skipped, ""
+        if not outcome.skipped and (missing := self.setting.statements.reads(lemma) - self._program.offered):
+            outcome.skipped = self.setting.unavailable(min(map(str, missing)))
+        if lemma.fails_at_most is None:
+            for event in lemma.given:
+                outcome.skipped = outcome.skipped or self.outcomes[event].skipped
+                outcome.outside = outcome.outside or self.outcomes[event].outside
+        elif not outcome.skipped:
+            outcome.claimed = outcome.tested = self._probability(lemma, lemma.fails_at_most)
+            if lemma.proven_at_most is not None:
+                outcome.tested = min(outcome.claimed, self._probability(lemma, lemma.proven_at_most))
+
+    def _unmet(self, lemma: Lemma, assumption: Assumption | Term) -> str:
+        """Why an assumption does not hold here, or nothing."""
+        x = assumption.unmet if isinstance(assumption, Assumption) else assumption
+        words = assumption.text if isinstance(assumption, Assumption) else text(assumption)
+        if lacking := self._program.reads(self._program.raw(x)) - self._program.offered:
+            about_runs = any(isinstance(domain, Runs) for domain in lemma.domains)
+            if self.setting.episodes is None and about_runs and isinstance(assumption, Assumption):
+                return ""  # it is about the instance or the agent, and a point has neither
+            name = min(map(str, lacking))
+            known = [*map(str, self._program.offered), *self._program.library]
+            raise InputError(
+                f"{lemma.id}: its assumption '{words}' asks for '{name}', which nothing supplies."
+                f"{nearest(name, known)} Rename the parameter."
+            )
+        if not self._lasts(x):
+            when = "from trial to trial" if self.setting.episodes is None else "during a run"
+            raise InputError(f"{lemma.id}: {words} changes {when}. Put it in `where`.")
+        if not isinstance(assumption, Assumption):
+            return "" if np.all(self._constant(x)) else f"it assumes {words}"
+        if (witness := self._constant(x)) is not None and not isinstance(witness, str):
+            raise InputError(
+                f"{lemma.id}: the function of its assumption '{words}' returned {witness!r:.40}. "
+                "Return None where it is met, and otherwise a text that says why not."
+            )
+        return f"it assumes {words}, but {witness}" if witness else ""
+
+    def _lasts(self, x: Term) -> bool:
+        return self._program.reads(self._program.raw(x)) <= self.setting.fixed.keys()
+
+    def _constant(self, x: Term) -> Any:
+        if x not in self._constants:
+            self._constants[x] = Pass(self._program, [self._program.raw(x)])(self.setting.fixed)[0]
+        return self._constants[x]
+
+    def _probability(self, lemma: Lemma, bound: Operand) -> float:
+        if not isinstance(bound, Term):
+            value: Any = bound
+        else:
+            value = self._constant(bound) if self._lasts(bound) else math.nan
+        if np.ndim(value) or not value >= 0:
+            raise InputError(f"{lemma.id}: a failure probability is one number from 0 to 1, such as delta.")
+        return min(1.0, float(value))
+
+    def _watch(self, lemma: Lemma) -> None:
+        statements, outcome = self.setting.statements, self.outcomes[lemma]
+        for i in range(len(lemma.links)):
+            relation = statements.relation(lemma, i, self._rtol(lemma, i))
+            if self.setting.episodes is not None:
+                outcome.tallies.append(Tally(relation.axes, episodes=self.setting.episodes))
+            self._actions.append((partial(self._take, lemma, i, relation, {}), relation.slots))
+        if self.setting.episodes is not None:
+            outcome.series = [self.record(total) for _, total in lemma.waterfall]
+
+    def _rtol(self, lemma: Lemma, i: int) -> float:
+        single = self.setting.single and not self.setting.statements.reads(lemma, i).isdisjoint(
+            self.setting.single
+        )
+        return RTOL_SINGLE if single else RTOL
+
+    def _take(
+        self,
+        lemma: Lemma,
+        i: int,
+        relation: Relation,
+        tiles: dict[int, Any],
+        block: Block,
+        sizes: dict[str, int],
+        *values: Any,
+    ) -> bool:
+        """Judge relation `i` on a block. It says whether later blocks can show nothing more."""
+        outcome, sure = self.outcomes[lemma], lemma.fails_at_most is None
+        start = None if self.setting.episodes is None else block["k"].item(0)
+        until = self._events_until(lemma)
+        checks = relation.checks(sizes, *values, rtol=self._rtol(lemma, i))
+        on_events = checks.before(until, start)
+        checks = on_events if sure else checks
+        outcome.doubt = outcome.doubt or checks.doubt
+        if start is None:
+            outcome.keep([*outcome.checks, checks])
+        else:
+            locate = self.setting.locate and partial(self.setting.locate, block)
+            outcome.tallies[i].add(checks, start, locate, tiles)
+            outcome.failed_trials |= int(outcome.tallies[i].counts[tally.VIOLATIONS] > 0)
+        if lemma.given and outcome.failed and not outcome.failed_on_events:
+            outcome.failed_on_events = bool(on_events.failed.any())
+        return (sure and outcome.events_until < math.inf) or (outcome.failed and lemma not in self._asked)
+
+    def _events_until(self, lemma: Lemma) -> Any:
+        """For each trial, the first episode in which an event of the lemma failed or was not known."""
+        until: Any = math.inf
+        outcome = self.outcomes[lemma]
+        for event in lemma.given:
+            known = self.outcomes[event]
+            own = 0 if known.skipped else known.first_failures if known.failed else math.inf
+            if event.fails_at_most is None and known.events_until < math.inf:  # it was not checked after that
+                own = np.minimum(own, self._events_until(event))
+            if own is not math.inf:
+                until = np.minimum(until, own)
+                outcome.events_until = float(np.min(until))
+                outcome.broken_events = tuple(dict.fromkeys([*outcome.broken_events, event.id]))
+            if lemma.fails_at_most is None:
+                outcome.doubt = outcome.doubt or known.doubt
+        return until
+
+
+def _nothing(*_: Any) -> None:
+    pass

@@ -1,0 +1,71 @@
+"""What one run, or one point of its inputs, showed of one lemma."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from verify.base.arrays import Floats
+from verify.claims import tally
+from verify.claims.checks import Checks
+from verify.claims.tally import Tally
+
+
+@dataclass
+class Outcome:
+    """A run has a tally for each relation. A point keeps its `checks` whole, until they are `counted`."""
+
+    tallies: list[Tally] = field(default_factory=list)
+    checks: list[Checks] = field(default_factory=list)
+    skipped: str = ""  # why it was not checked
+    outside: str = ""  # the assumption in spite of which it was checked
+    doubt: str = ""  # why some check could be neither passed nor failed
+    claimed: float | None = None  # the failure probability that it allows; None for a sure claim
+    tested: float | None = None
+    trials: int = 1  # independent repetitions: a run is one
+    failed_trials: int = 0  # in which any relation failed
+    failed_on_events: bool = False  # it has events, and failed while they held
+    broken_events: tuple[str, ...] = ()  # the ids of its events that failed or were not known
+    events_until: float = math.inf  # the first episode in which one did
+    series: list[Floats] = field(default_factory=list)  # the totals of its waterfall, on the grid
+
+    @property
+    def failed(self) -> bool:
+        return self.failed_trials > 0
+
+    @property
+    def refutes(self) -> bool:
+        """Whether this alone refutes the lemma. A claim of probability may fail, unless its events held."""
+        return self.failed if self.tested is None else self.failed_on_events
+
+    @property
+    def first_failures(self) -> Any:
+        """For each trial, the first episode in which a check failed, or infinity."""
+        if self.checks:
+            return np.minimum.reduce(np.broadcast_arrays(*(x.first_failures() for x in self.checks)))
+        firsts = (x.marks[tally.FIRST] for x in self.tallies if tally.FIRST in x.marks)
+        return min((mark.at.get("episode", 0) for mark in firsts), default=math.inf)
+
+    @property
+    def first_violation(self) -> float:
+        return float(np.min(self.first_failures)) if self.failed else math.inf
+
+    def keep(self, checks: list[Checks]) -> None:
+        """Take these for the checks of a point."""
+        self.checks = checks
+        self.trials = max((x.shape[0] for x in checks if x.axes[:1] == ("trial",)), default=1)
+        failed = np.zeros(self.trials, dtype=bool)
+        for x in checks:
+            if x.failed.any():
+                failed |= x.by_trial(x.failed)
+        self.failed_trials = int(failed.sum())
+
+    def counted(self) -> Self:
+        """A point's outcome with tallies in place of its arrays."""
+        tallies = []
+        for x in self.checks:
+            length = x.shape[x.axes.index("episode")] if "episode" in x.axes else 1
+            tallies.append(Tally(x.axes, episodes=max(length, 1)))
+            tallies[-1].add(x)
+        return replace(self, tallies=tallies, checks=[])

@@ -1,0 +1,319 @@
+"""How far rounding can move a term. This is the tolerance of every check.
+
+A term in floats is off by at most `rtol * (|value| + hidden)`. `hidden` is the size of the operands that may
+have cancelled on the way, and is itself a term, so it follows them through each product, sum and mean. It is
+None where nothing can have cancelled, and often a constant, so that most checks pay little for it.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add, or_
+
+import numpy as np
+
+from verify.claims import terms
+from verify.claims.functions import floor, indicator, log, max_over, running_max, select, sqrt
+from verify.claims.quantity import Nature, Quantity, is_intermediate
+from verify.claims.sequences import count
+from verify.claims.terms import Op, Term, in_order, term
+
+RTOL = 4096 * float(np.finfo(np.float64).eps)  # 9e-13
+RTOL_SINGLE = 32 * float(np.finfo(np.float32).eps)  # 4e-6, where the agent's arrays are float32
+
+_FINITE = Op("finite", lambda x: np.where(x < np.inf, x, 0.0), "{0}", "{0}")
+_HIGH_POWER = 8  # beyond it, a power of ordinary numbers may overflow
+
+
+@dataclass(frozen=True)
+class Known:
+    """What is known of a term before it is evaluated."""
+
+    hidden: Term | None = None
+    unsure: Term | None = None  # of a condition: where rounding may have decided it
+    low: float = -math.inf
+    high: float = math.inf
+    whole: bool = False  # it is a whole number, and not rounded at all
+    ties: bool = False  # it equals another such term only if their true values are equal
+    covered: bool = False  # `hidden` is at least its own size
+    fragile: bool = False  # overflow, or rounding under a root, may make it infinite or NaN
+
+
+_COUNT = Known(low=0, whole=True, ties=True)
+
+
+class Rounding:
+    """`floor` is the size of what a NumPy function is taken to cancel unseen, and `horizon` that of values.
+    `inputs` says of each quantity that a point supplies whether it is whole.
+    """
+
+    def __init__(self, rtol: float, floor: Term | None, horizon: Term, inputs: Mapping[Term, bool]):
+        self.rtol, self.inputs = rtol, inputs
+        self._known: dict[Term, Known] = {}
+        self._leaves: dict[Nature, Known] = {
+            "computed": Known(floor),
+            "size": replace(_COUNT, low=1),
+            "count": _COUNT,
+            "probability": Known(low=0, high=1, ties=True),
+            "drawn": Known(ties=True),
+            "value": Known(horizon, low=0, ties=True, covered=True),
+            "shown": Known(horizon, ties=True),
+        }
+
+    def __getitem__(self, top: Term) -> Known:
+        for x in in_order(top, _numeric, self._known):
+            known = self._derived(x)
+            if any(self._known[arg].fragile for arg in _numeric(x)):
+                known = replace(known, fragile=True)
+            self._known[x] = known
+        return self._known[top]
+
+    def _derived(self, x: Term) -> Known:
+        if x in self.inputs:
+            return Known(whole=self.inputs[x], ties=True)
+        if isinstance(x, Quantity):
+            return self._leaves[x.nature]
+        if x.op.entries is not None:
+            return self._picked(x)
+        if (rule := _RULES.get(x.op.name)) is None:
+            return self._leaves["computed"]
+        return rule(self, x, *x.args)
+
+    def _abs(self, x: Term) -> Term:
+        return x if self[x].low >= 0 else abs(x)
+
+    def _size(self, x: Term) -> Term:
+        """What `x` would come to if nothing in it cancelled."""
+        known = self[x]
+        if known.hidden is None:
+            return self._abs(x)
+        return known.hidden if known.covered else self._abs(x) + known.hidden
+
+    def _number(self, x: Term) -> Known:
+        value = float(x.op.compute(**x.options))
+        exact = x.op is terms.NUMBER
+        whole = exact and value.is_integer() and abs(value) < 2**40
+        return Known(low=value, high=value, whole=whole, ties=exact, fragile=exact and math.isinf(value))
+
+    def _same(self, x: Term, a: Term) -> Known:
+        return self[a]
+
+    def _negated(self, x: Term, a: Term) -> Known:
+        return replace(self[a], low=-self[a].high, high=-self[a].low)
+
+    def _absolute(self, x: Term, a: Term) -> Known:
+        return replace(self[a], low=max(self[a].low, 0), high=max(self[a].high, -self[a].low))
+
+    def _sum(self, x: Term, a: Term, b: Term) -> Known:
+        p, q = self[a], self[b] if x.op is terms.ADD else self._negated(x, b)
+        whole, hidden = p.whole and q.whole, _total(p.hidden, q.hidden)
+        same_sign = min(p.low, q.low) >= 0 or max(p.high, q.high) <= 0
+        if not (whole or same_sign or p.covered or q.covered):
+            # Either operand, with the result, bounds the other. The one with fewer axes costs less.
+            hidden = _total(hidden, self._abs(min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))))
+        low, high = p.low + q.low, p.high + q.high
+        return Known(hidden, None, low, high, whole, ties=whole, covered=p.covered and q.covered)
+
+    def _product(self, x: Term, a: Term, b: Term) -> Known:
+        p, q = self[a], self[b]
+        hidden = _total(_times(p.hidden, self._abs(b)), _times(q.hidden, self._abs(a)))
+        small = not ("episode" in a.axes and "episode" in b.axes)  # k * k * k soon passes 2^53
+        known = Known(hidden, whole=p.whole and q.whole and small, ties=p.ties and q.ties)
+        known = replace(known, covered=p.covered or q.covered)
+        if min(p.low, q.low) < 0:
+            return known
+        return replace(known, low=p.low * q.low, high=p.high * q.high if p.high and q.high else 0)
+
+    def _quotient(self, x: Term, a: Term, b: Term) -> Known:
+        p, q = self[a], self[b]
+        above = _total(p.hidden, _times(q.hidden, abs(x)))
+        hidden = None if above is None else above / self._abs(b)
+        known = Known(hidden, ties=p.ties and q.ties, covered=p.covered)
+        return replace(known, low=p.low / q.high) if p.low >= 0 and q.low >= 0 and q.high > 0 else known
+
+    def _root(self, x: Term, a: Term) -> Known:
+        p = self[a]
+        known = Known(low=math.sqrt(max(p.low, 0)), ties=p.ties)
+        if p.hidden is None:
+            return known
+        return replace(known, hidden=(sqrt(a + self.rtol * p.hidden) - x) / self.rtol, fragile=p.low < 0)
+
+    def _power(self, x: Term, a: Term, b: Term) -> Known:
+        p, q = self[a], self[b]
+        fixed, hidden = q.low == q.high and abs(q.low) <= _HIGH_POWER, None
+        if p.hidden is not None:
+            hidden = abs((self._abs(a) + self.rtol * p.hidden) ** b - abs(x)) / self.rtol
+        if not fixed and not p.whole:
+            hidden = _total(hidden, abs(x * b))
+        if q.hidden is not None:
+            hidden = _total(hidden, _finite(abs(x * log(self._abs(a))) * q.hidden))
+        positive = p.low >= 0 or (fixed and q.low % 2 == 0)
+        low = 1 if p.low >= 1 and q.low >= 0 else 0 if positive else -math.inf
+        under_root = p.hidden is not None and p.low < 0 and not q.whole
+        return Known(hidden, low=low, ties=p.ties and fixed, fragile=under_root or not fixed)
+
+    def _logarithm(self, x: Term, a: Term) -> Known:
+        p = self[a]
+        hidden = None if p.hidden is None else _finite(p.hidden / a)
+        if not (p.whole or p.low >= 2 or p.high <= 0.5):  # near 1, the rounding of `a` is all that is left
+            hidden = _total(hidden, term(1))
+        return Known(hidden, low=math.log(p.low) if p.low > 0 else -math.inf)
+
+    def _exponential(self, x: Term, a: Term) -> Known:
+        return Known(_times(self[a].hidden, x), low=0, fragile=True)
+
+    def _harmonic(self, x: Term, a: Term) -> Known:
+        return Known(_total(self[a].hidden, term(1)))
+
+    def _near(self, a: Term, b: Term, size: Term, ties: bool) -> Term:
+        near = abs(a - b) < self.rtol * _finite(size)
+        return near & (a != b) if ties else near
+
+    def _jump(self, unsure: Term, height: Term | float = 1) -> Term:
+        return select(unsure, 2 * height / self.rtol, 0)
+
+    def _rounded(self, x: Term, a: Term) -> Known:
+        p = self[a]
+        if p.whole:
+            return p
+        unsure = self._near(a, floor(a + 0.5), self._size(a), p.ties)
+        return Known(self._jump(unsure), low=0 if p.low >= 0 else -math.inf, ties=True)
+
+    def _comparison(self, x: Term, a: Term, b: Term) -> Known:
+        p, q = self[a], self[b]
+        if p.whole and q.whole:
+            return Known()
+        cheaper = min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))
+        size = reduce(add, [y for y in (p.hidden, q.hidden) if y is not None], self._abs(cheaper))
+        return Known(unsure=self._near(a, b, size, p.ties and q.ties))
+
+    def _logic(self, x: Term, *args: Term) -> Known:
+        unsure = [y for arg in args if (y := self[arg].unsure) is not None]
+        return Known(unsure=reduce(or_, unsure) if unsure else None)
+
+    def _indicator(self, x: Term, condition: Term) -> Known:
+        if (unsure := self[condition].unsure) is None:
+            return replace(_COUNT, high=1)
+        return replace(_COUNT, hidden=2 / self.rtol * indicator(unsure), high=1)
+
+    def _either(self, x: Term, a: Term, b: Term) -> Known:
+        """The smaller or the larger of two."""
+        p, q, end = self[a], self[b], min if x.op is terms.MIN else max
+        hidden = _total(*(_finite(y) for y in (p.hidden, q.hidden) if y is not None))
+        return Known(
+            hidden, None, end(p.low, q.low), end(p.high, q.high), p.whole and q.whole, p.ties and q.ties
+        )
+
+    def _selected(self, x: Term, condition: Term, a: Term, b: Term) -> Known:
+        p, q, hidden = self[a], self[b], None
+        if p.hidden is not None or q.hidden is not None:
+            hidden = select(condition, *(0 if y is None else y for y in (p.hidden, q.hidden)))
+        if (unsure := self[condition].unsure) is not None:
+            hidden = _total(hidden, self._jump(unsure, _finite(abs(a - b))))
+        return Known(
+            hidden, None, min(p.low, q.low), max(p.high, q.high), p.whole and q.whole, p.ties and q.ties
+        )
+
+    def _summed(self, x: Term, a: Term) -> Known:
+        """Along an axis, or along the episodes so far."""
+        p, axis = self[a], a.axes[x.options["at"]]
+        each = p.hidden if p.whole or p.low >= 0 else self._size(a)
+        if each is None:
+            hidden = None
+        elif axis in each.axes:
+            hidden = _along(x, each, axis)
+        else:
+            hidden = each * (count(a) if axis in x.axes else Term(terms.LENGTH, (a,), (), **x.options))
+        covered = p.covered or not (p.whole or p.low >= 0)
+        return Known(hidden, None, 0 if p.low >= 0 else -math.inf, math.inf, p.whole, p.whole, covered)
+
+    def _extreme(self, x: Term, a: Term) -> Known:
+        """Some entry along an axis, of which rounding may change the choice."""
+        hidden, axis = self[a].hidden, a.axes[x.options["at"]]
+        if hidden is None or axis not in hidden.axes:
+            return self[a]
+        largest = running_max(_finite(hidden)) if x.op.remembers else max_over(_finite(hidden), axis)
+        return replace(self[a], hidden=largest)
+
+    def _shifted(self, x: Term, a: Term, first: Term | None = None) -> Known:
+        p, q, axis = self[a], self[term(0) if first is None else first], a.axes[x.options["at"]]
+        hidden = p.hidden
+        if hidden is not None and axis in hidden.axes:
+            hidden = _along(x, hidden, axis, *([] if first is None else [term(0)]))
+        low, high = min(p.low, q.low), max(p.high, q.high)
+        return Known(_total(hidden, q.hidden), None, low, high, p.whole and q.whole, p.ties and q.ties)
+
+    def _picked(self, x: Term) -> Known:
+        """Entries of its operands, means of them, or 0."""
+        parts, picked = [self[arg] for arg in _numeric(x)], x.op.entries == "picked"
+        hidden = parts[0].hidden
+        if len(parts) == 1 and hidden is not None and hidden.axes == x.args[0].axes:
+            hidden = Term(x.op, (hidden, *x.args[1:]), x.axes)
+            hidden.options = x.options
+        else:
+            hidden = _total(*(_largest(y.hidden, x.op.remembers) for y in parts if y.hidden is not None))
+        # An infinite operand is a cap, and never an entry.
+        finite = [y for y in parts if y.low < math.inf]
+        whole, ties = picked and all(y.whole for y in finite), picked and all(y.ties for y in finite)
+        low = 0 if all(y.low >= 0 for y in parts) else -math.inf
+        return Known(hidden, low=low, whole=whole, ties=ties, covered=all(y.covered for y in parts))
+
+
+def _numeric(x: Term) -> list[Term]:
+    return [arg for arg in x.args if not is_intermediate(arg)]
+
+
+def _total(*parts: Term | None) -> Term | None:
+    present = [part for part in parts if part is not None]
+    return reduce(add, present) if present else None
+
+
+def _times(hidden: Term | None, factor: Term) -> Term | None:
+    return None if hidden is None else hidden * factor
+
+
+def _finite(x: Term) -> Term:
+    """0 in place of infinity and NaN, which may belong to a branch that was not taken."""
+    return Term(_FINITE, (x,))
+
+
+def _along(x: Term, operand: Term, axis: str, *others: Term) -> Term:
+    """The operation of `x` on another operand, which may have fewer axes."""
+    axes = tuple(name for name in operand.axes if name != axis or axis in x.axes)
+    return Term(x.op, (operand, *others), axes, at=operand.axes.index(axis))
+
+
+def _largest(hidden: Term, so_far: bool) -> Term:
+    """In each episode or trial, or in any `so_far`."""
+    if cells := [axis for axis in hidden.axes if axis not in ("trial", "episode")]:
+        hidden = max_over(_finite(hidden), *cells)
+    return running_max(_finite(hidden)) if so_far and "episode" in hidden.axes else hidden
+
+
+# By the name of an operation. One that has no rule is treated as a NumPy function is.
+_RULES: dict[str, Callable[..., Known]] = {
+    **dict.fromkeys(("number", "rounded", "infinity", "e", "pi"), Rounding._number),
+    **dict.fromkeys(("le", "lt", "eq", "ne"), Rounding._comparison),
+    **dict.fromkeys(("and", "or", "not"), Rounding._logic),
+    **dict.fromkeys(("add", "sub"), Rounding._sum),
+    **dict.fromkeys(("min", "max"), Rounding._either),
+    **dict.fromkeys(("floor", "ceil"), Rounding._rounded),
+    **dict.fromkeys(("sum_over", "running_sum"), Rounding._summed),
+    **dict.fromkeys(("max_over", "min_over", "running_max", "descending"), Rounding._extreme),
+    **dict.fromkeys(("previous", "next_stage"), Rounding._shifted),
+    **dict.fromkeys(("count", "repeats"), lambda *_: _COUNT),
+    "frequencies": lambda *_: Known(low=0, high=1, ties=True),
+    "defined": Rounding._same,
+    "neg": Rounding._negated,
+    "abs": Rounding._absolute,
+    "mul": Rounding._product,
+    "div": Rounding._quotient,
+    "sqrt": Rounding._root,
+    "pow": Rounding._power,
+    "log": Rounding._logarithm,
+    "exp": Rounding._exponential,
+    "harmonic": Rounding._harmonic,
+    "indicator": Rounding._indicator,
+    "select": Rounding._selected,
+}

@@ -1,0 +1,133 @@
+"""What the names in a quantity's function mean.
+
+Python looks a name up when a function is called, which here is after the whole file has run. A lemma must
+mean what it meant where it was stated, so the names are fixed then.
+"""
+
+import dis
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from verify.base.errors import InputError
+from verify.claims.terms import Term
+
+_LIBRARY = ("verify.claims.", "verify.quantities.")
+
+
+@dataclass(frozen=True)
+class Default:
+    """The plain default of a parameter that names nothing."""
+
+    value: Any
+
+    def get(self) -> Any:
+        return self.value
+
+
+class Scope:
+    """`owner` is the quantity that `function` computes."""
+
+    def __init__(self, function: Callable[..., Any], owner: Term):
+        self.function, self.owner = function, owner
+        self._plain = inspect.unwrap(getattr(function, "py_func", function))
+        self.in_library = str(getattr(self._plain, "__module__", "")).startswith(_LIBRARY)
+        self._defaults = {name: x.default for name, x in inspect.signature(self._plain).parameters.items()}
+        self._local = _terms(self._defaults, self._defaults)
+        self._terms: dict[str, Term] = {}
+        self._values: dict[str, Any] = {}
+        if not self.in_library:
+            self._local = _terms(self._defaults, _locals_around(self._globals)) | self._local
+            self._terms = self._global_terms()
+
+    @property
+    def _globals(self) -> dict[str, Any]:
+        return getattr(self._plain, "__globals__", {})
+
+    def _global_terms(self) -> dict[str, Term]:
+        found = _terms(self._defaults, self._globals)
+        return {name: x for name, x in found.items() if x is not self.owner and name not in self._local}
+
+    def needs(self, library: Mapping[str, Term], offered: Collection[Any] = ()) -> list[Term | str | Default]:
+        """For each parameter, the first of these: the term that is its default, the term of its name where
+        the function stands, what a run has `offered` by that name, its plain default, the library's term.
+        """
+        known = self._global_terms() | self._terms | self._local
+        found: list[Term | str | Default] = []
+        for name, default in self._defaults.items():
+            if name in known:
+                found.append(known[name])
+            elif name in offered or name == "memory":
+                found.append(name)
+            elif default is not inspect.Parameter.empty:
+                found.append(Default(default))
+            elif name in library and library[name] is not self.owner:
+                found.append(library[name])
+            else:
+                found.append(name)
+        return found
+
+    def fix(self) -> dict[str, Term]:
+        """Note what its names mean now, as a lemma is stated with it. It returns its parameters' terms."""
+        terms, values = self._global_terms(), _read_by(self.function)
+        for earlier, now in ((self._terms, terms), (self._values, values)):
+            for name in now:
+                if not _same(earlier.setdefault(name, now[name]), now[name]):
+                    raise InputError(
+                        f"`{name}` was given a new value after {self._plain.__name__} came to use it, so it "
+                        f"is unclear which is meant. Define {self._plain.__name__} again, or rename it."
+                    )
+        return self._terms | self._local
+
+    def as_stated(self) -> Callable[..., Any]:
+        """The function, with the values that its names had when a lemma was stated with it."""
+        function, now = self.function, _read_by(self.function)
+        changed = {name: x for name, x in self._values.items() if name not in now or now[name] is not x}
+        if not changed or not isinstance(function, FunctionType):
+            return function
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        closure = tuple(CellType(changed[name]) if name in changed else cell for name, cell in cells)
+        names = function.__globals__ | changed
+        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, closure)
+        copy.__kwdefaults__ = function.__kwdefaults__
+        return copy
+
+
+def _terms(names: Collection[str], values: Mapping[str, Any]) -> dict[str, Term]:
+    return {name: x for name in names if isinstance(x := values.get(name), Term)}
+
+
+def _locals_around(module: dict[str, Any]) -> Mapping[str, Any]:
+    """Of the innermost function of `module` that is running, such as one that makes lemmas."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals is not module:
+        frame = frame.f_back
+    return {} if frame is None or frame.f_locals is module else frame.f_locals
+
+
+def _same(a: object, b: object) -> bool:
+    return a is b or (isinstance(a, int | float | str) and type(a) is type(b) and a == b)
+
+
+def _read_by(function: Callable[..., Any]) -> dict[str, Any]:
+    """The values of the outer names that a function reads and does not itself assign."""
+    if not isinstance(function, FunctionType):
+        return {}
+    steps = list(_instructions(function.__code__))
+    read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    found = {name: function.__globals__[name] for name in read & function.__globals__.keys()}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it has no value yet
+            found[name] = cell.cell_contents
+    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    return {name: value for name, value in found.items() if name not in assigned}
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

@@ -1,0 +1,109 @@
+"""Lemmas as one program, over the keys that a run or a point supplies."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from verify.claims import terms
+from verify.claims.checks import Checks
+from verify.claims.evaluate import Program
+from verify.claims.functions import Min
+from verify.claims.lemma import Lemma
+from verify.claims.printing import text
+from verify.claims.quantity import is_intermediate
+from verify.claims.rounding import RTOL_SINGLE, Rounding
+from verify.claims.terms import Axes, Term, as_condition, ordered, term
+
+_ALWAYS, _NEVER, _ONE = term(0) <= 1, term(1) <= 0, term(1)
+
+
+@dataclass(frozen=True)
+class Relation:
+    """One relation of a lemma, compiled. `slots` hold the arguments of `checks`."""
+
+    link: Term
+    axes: Axes
+    slots: tuple[int, ...]
+    whole: bool  # both sides are
+    ties: bool  # equal sides are truly equal
+    fragile: bool
+
+    def checks(self, sizes: Mapping[str, int], *values: Any, rtol: float) -> Checks:
+        lhs, rhs, trivial, size, applies, may_be_live, unsure = values
+        shape, strict = tuple(map(sizes.__getitem__, self.axes)), self.link.op is terms.LT
+        found = Checks(self.axes, shape, lhs, rhs, trivial, size, applies, may_be_live, rtol)
+        found.identity, found.strict = self.link.op is terms.EQ, strict and self.ties
+        doubts = []
+        if strict and not self.whole:
+            tied = (lhs == rhs) | ((abs(found.slack) <= found.tolerance) & (found.tolerance < np.inf))
+            doubts.append((tied & ~(found.strict & (lhs == rhs)), _TIE))
+        if self.fragile and not np.isfinite(lhs + rhs).all():
+            doubts.append((~np.isfinite(lhs + rhs) & (found.broken | (lhs == rhs)), _OVERFLOW))
+        if unsure is not np.False_ and unsure.any():
+            doubts.append((unsure & found.broken, _CONDITION))
+        for marked, why in doubts:
+            if np.any(marked & applies):
+                found.undecided, found.why = found.undecided | marked, why.format(text(self.link))
+        return found
+
+
+_TIE = "the sides of {} agree to within rounding, so < cannot be decided. Write <=, or leave a margin"
+_OVERFLOW = (
+    "a side of {} is infinite or undefined, perhaps by overflow or by rounding under a root. Take "
+    "logarithms, write Max(x, 0) under the root, or narrow the range"
+)
+_CONDITION = "{} fails only where rounding may have decided its `where`. Give that condition a margin"
+
+
+class Statements:
+    """Building the program takes longer than a short run does, so it serves one run or point after another.
+
+    `horizon` is the size of a run's values. `inputs` says of each input of a point whether it is whole.
+    """
+
+    def __init__(self, program: Program, horizon: Term = _ONE, inputs: Mapping[Term, bool] | None = None):
+        self.program, self._horizon, self._inputs = program, horizon, inputs or {}
+        self.reads, self.relation = cache(self._reads), cache(self._relation)
+        self._rounding = cache(self._new_rounding)
+
+    def _reads(self, lemma: Lemma, i: int | None = None) -> frozenset[Any]:
+        """The keys on which relation `i` depends, or else all that is evaluated for the lemma."""
+        chosen = lemma.terms if i is None else [x for x in (lemma.links[i], lemma.where) if x is not None]
+        return self.program.reads(*(self.program.add(x) for x in chosen if not is_intermediate(x)))
+
+    def _new_rounding(self, rtol: float, scaled: Lemma | None) -> Rounding:
+        """A lemma's `scale` lowers the floor of its NumPy quantities, or takes its place."""
+        floor: Term | None = self._horizon
+        if scaled is not None and scaled.scale is not None:
+            floor = None if term(scaled.scale).axes else Min(self._horizon, scaled.scale)
+        return Rounding(rtol, floor, self._horizon, self._inputs)
+
+    def _relation(self, lemma: Lemma, i: int, rtol: float) -> Relation:
+        rounding, link = self._rounding(rtol, None if lemma.scale is None else lemma), lemma.links[i]
+        left, right = (rounding[side] for side in link.args)
+        sizes = [term(x) for x in (left.hidden, right.hidden, lemma.scale) if x is not None]
+        where = _ALWAYS if lemma.where is None else as_condition(lemma.where)
+        trivial, live_when = (lemma.trivial_bound, lemma.live_when) if i == 0 else (None, None)
+        unsure = None if lemma.where is None else rounding[where].unsure
+        operands = (
+            *link.args,
+            term(math.inf) if trivial is None else _just_below(trivial),
+            reduce(add, sizes) if sizes else term(0),
+            where,
+            _ALWAYS if live_when is None else as_condition(live_when),
+            _NEVER if unsure is None else unsure,
+        )
+        axes = ordered(axis for x in operands for axis in x.axes)
+        slots = tuple(self.program.spread(x, axes) for x in operands)
+        facts = left.whole and right.whole, left.ties and right.ties, left.fragile or right.fragile
+        return Relation(link, axes, slots, *facts)
+
+
+def _just_below(trivial: Term) -> Term:
+    """A bound that only rounding has taken below the trivial one is not live."""
+    return Min(trivial * (1 - RTOL_SINGLE), trivial * (1 + RTOL_SINGLE))
