@@ -21,8 +21,11 @@ from verify import (
     log,
     norm,
     previous,
+    product_over,
     real,
+    recursion,
     repeats,
+    running_product,
     running_sum,
     select,
     sqrt,
@@ -32,7 +35,6 @@ from verify.claims import steps
 from verify.claims.evaluate import Pass, Program, evaluate
 from verify.claims.printing import latex, text
 from verify.claims.quantity import Quantity
-from verify.claims.recursions import product_over, recursion, running_product
 
 x, label = Quantity("x", axes="episode"), Quantity("z", axes="episode")
 g, trials = Quantity("g", axes="episode dim"), Quantity("X", axes="trial episode")

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from verify import InputError
+from verify import InputError, recursion
 from verify import quantities as q
 from verify.claims.evaluate import Pass, Program
 from verify.claims.printing import text
-from verify.claims.recursions import recursion
 from verify.instances import load
 
 K = 120
