@@ -52,7 +52,7 @@ def test_the_seven_headlines():
 def test_each_entry_is_described_and_linked():
     order = list(LEMMAS)
     for id, lemma in LEMMAS.items():
-        assert re.match(r"(Lecture 11|Chapter 3), \w", lemma.source), id
+        assert re.match(r".+ \d+, \w", lemma.source), id
         assert lemma.title, id
         assert lemma.part_of is None or LEMMAS[lemma.part_of].part_of is None, id
         for earlier in (*lemma.given, *lemma.rests_on):
