@@ -1,0 +1,20 @@
+"""The family of Q-learning."""
+
+from verify import Family, Rate
+from verify.instances.tabular import specs
+
+from .agent import QLearning
+from .bugs import BUGS
+from .runs import COMPILED_RUNS, RUNS
+from .variants import VARIANTS
+
+q_learning = Family(
+    "q-learning",
+    agent=QLearning,
+    bugs=BUGS,
+    variants=VARIANTS,
+    runs=RUNS,
+    compiled_runs=COMPILED_RUNS,
+    specs=specs,
+    rates=[Rate("Q-learning, Hoeffding bonus", r"\tilde{O}(\sqrt{H^5 SAK})", "sqrt(H^5 SAK)")],
+)

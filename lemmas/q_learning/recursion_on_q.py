@@ -1,0 +1,22 @@
+"""Lemma 4.2: the error of Q is an average of the errors at the next stage, of noise and of bonuses."""
+
+from verify import Lemma, Wrong
+from verify.quantities import Q_hat, Q_star
+
+from . import PAPER, runs
+from .algorithm import update
+from .notation import B, F, Z, t
+from .step_sizes import weights
+
+recursion_on_q = Lemma(
+    "ql-recursion-on-q",
+    Q_hat - Q_star == F + Z + B,
+    title="In a visited cell, Q - Q* is the averaged overestimate at the next stage, plus noise and bonus",
+    source=f"{PAPER}, Lemma 4.2",
+    over=runs,
+    where=t >= 1,
+    rests_on=[update, weights],
+    wrong=Wrong(
+        "stages that are updated backwards, and so read a fresher V", algorithm="q-learning/Backwards"
+    ),
+)
