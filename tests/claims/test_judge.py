@@ -168,7 +168,7 @@ def test_integers_do_not_wrap(power):
 def test_a_name_that_is_bound_again_changes_no_earlier_lemma():
     lemmas = []
     for c in (2, 0.5):
-        y = real(0, c)
+        y = real(0, c)  # noqa: F841
 
         @v.quantity
         def scaled(y):
@@ -180,7 +180,7 @@ def test_a_name_that_is_bound_again_changes_no_earlier_lemma():
 
 
 def test_rounding_that_a_solver_amplifies_is_no_violation():
-    g, rewards = real(0.9, 0.9999), real(0.5, 1, state=3)
+    g, rewards = real(0.9, 0.9999), real(0.5, 1, state=3)  # noqa: F841
 
     @v.quantity("d", "state")
     def difference(g, rewards):
