@@ -4,8 +4,12 @@ import pytest
 from hypothesis import configuration, strategies
 
 import verify as v
+from verify.commands.run import run
+from verify.commands.search import search
 from verify.instances.spec import parse
+from verify.loading.catalogue import Entry
 from verify.quantities import n
+from verify.results.records import Settings
 from verify.search import simplify
 from verify.search.hunt import explore
 
@@ -41,6 +45,29 @@ def test_an_error_on_a_smaller_mdp_is_passed_over(error):
         return 5.0
 
     assert "S=3" in smallest(v.Lemma("late", n <= fussy, over=RUNS), mdp="random:H=2").instance
+
+
+def test_an_error_on_a_simpler_point_is_passed_over():
+    x = v.real(0.013, 9.87)
+
+    @v.quantity
+    def fussy(x=x):
+        if x == round(x):
+            raise ZeroDivisionError
+        return x
+
+    assert len(smallest(v.Lemma("low", fussy <= 0.3, over=v.Inputs({x: x}))).instance) <= len("x=0.5")
+
+
+@pytest.mark.parametrize("front", [run, search])
+def test_ctrl_c_while_shrinking_leaves_the_violation(front, monkeypatch):
+    def interrupt(*args, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(simplify, "explore", interrupt)
+    x = v.real(0, 9)
+    results = front(Settings(), entries=[Entry(v.Lemma("low", x <= 0.3), named=True)])
+    assert (results["low"].verdict, results.complete, results.exit_status) == ("violated", False, 1)
 
 
 def test_a_fault_of_the_shrinker_itself_leaves_the_violation(monkeypatch):

@@ -17,6 +17,7 @@ class Observed:
     instance: str
     apart: bool = False
     case: Case | None = None  # None for inputs
+    first_seed: int | None = None  # of samples: the batches of one sequential test share it
 
     def count(self, what: int) -> int:
         """One of the counts of the lemma's first relation."""

@@ -79,13 +79,13 @@ def _cut_at(seen: Observed) -> int | None:
 
 def _instance(seen: Observed) -> Hashable:
     if seen.case is None:
-        return id(seen)
+        return id(seen) if seen.first_seed is None else (seen.first_seed, seen.instance)
     return seen.case.subject.name, seen.instance, seen.case.episodes, seen.case.delta
 
 
 def _group(seen: Observed) -> Hashable:
     """The instances of a group are drawn alike: from one family and size."""
-    return seen.case.group if seen.case else id(seen)
+    return seen.case.group if seen.case else _instance(seen)
 
 
 def _split(observed: Sequence[Observed], key: Callable[[Observed], Hashable]) -> dict[Hashable, _Sample]:

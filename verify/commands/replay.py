@@ -86,7 +86,7 @@ def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
         if (point := witness.point(domain)) is not None:
             examiner, examined = Examiner(entry.lemma, domain, seed=0), points.Examined()
             noise = Noise(**witness.samples.model_dump()) if witness.samples else None
-            examined.record(entry, examiner, [examiner.attempt(point, noise)])
+            examined.record(entry, examiner, [examiner.tested(point, noise)])
             trial = Trial(entry, examined.observed, 1) if entry.lemma.fails_at_most is not None else None
             result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
             examined.smallest = None

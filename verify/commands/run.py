@@ -203,7 +203,7 @@ class _Engine:
                         self.journal.add(first + position, case, found)
                         busy[worker] += found.seconds
                         self.seconds = before + max(busy.values())
-                if position < len(cases) and found.interrupted:
+                if isinstance(found, Played | points.Examined) and found.interrupted:
                     raise KeyboardInterrupt
                 if self.offer is not None and (self.journal or self.examined):
                     self.offer(partial(self.results, None, UNFINISHED))

@@ -1,8 +1,8 @@
 """Runs a search from start to end, and gathers its results."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -160,6 +160,8 @@ class _Search:
             if not topic(entry.lemma):
                 domains.validate(examiner)
             self._in_domain(examiner, examined, sum(bool(x.ranges) for x in chosen))
+            if self.interrupted:
+                break
         trial = (
             Trial(entry, examined.observed, self.claims) if entry.lemma.fails_at_most is not None else None
         )
@@ -178,20 +180,32 @@ class _Search:
             listed = [examiner.attempt(point) for point in examiner.domain.listed()]
             hunter.kept = [*points.failing_witnesses(examiner, self.out), *listed]
         if examiner.domain.ranges:
-            hunter.run()
+            with self._keeping(examiner):
+                hunter.run()
         if all(x.score() == UNMET for x in hunter.kept):
             hunter.kept += points.meet_conditions(examiner, examined)
-        tried = examined.take(self.entry, examiner, hunter.kept, shrink=True, apart=False)
+        tried = examined.take(self.entry, examiner, hunter.kept, shrink=not self.interrupted, apart=False)
+        self.interrupted |= examined.interrupted
         top = max(tried, key=lambda x: x.score())
         failing = [x for x in tried if x.fails and not x.chancy and examiner.domain.can_vary(x.point)]
-        if failing:
-            with suppress(Exception):  # no error may cost the violation
+        if failing and not self.interrupted:
+            with self._keeping(examiner), suppress(Exception):  # no error may cost the violation
                 found.thresholds += thresholds(hunter, failing)
         elif top.chancy:
             found.best_ratio, found.tightest = top.ratio, describe(top.point)
         found.growth += [] if any(x.fails for x in tried) else hunter.growth()
         found.evaluations += budget.tried
         found.cut_short |= budget.cut_short
+
+    @contextmanager
+    def _keeping(self, examiner: Examiner) -> Iterator[None]:
+        """After Ctrl-C, a violation that has been found is reported before the search ends."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not examiner.refuted:
+                raise
+            self.interrupted = True
 
     def _budget(self, parts: int = 1) -> Budget:
         seconds = self.request.seconds or math.inf

@@ -19,14 +19,15 @@ from verify.claims.lemma import Lemma
 from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.claims.probe import Noise, Probe
+from verify.claims.statistics import Count
 from verify.claims.terms import Term
+from verify.search import trials
 from verify.search.candidates import neighbour
 
 UNMET = -10.0  # the score of a point outside the lemma's conditions
 _NOT_LIVE = 4.0  # is taken off the score of a check that the trivial bound implies
-_PILOT, _FRESH = (100_000, 100, 2000), (4_000_000, 400, 40_000)  # draws, and the fewest and most trials
 _DOUBTFUL = 0.01  # a pilot with this p-value is repeated with more trials
-_SUSPICIOUS = 1e-7  # a pilot with this p-value is treated as failing, until fresh samples decide
+_SUSPICIOUS = statistics.FALSE_ALARM / 2  # the level of a point on its own, as when its witness is replayed
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Attempt:
     noise: Noise | None = None
     certified: bool = False
     certificate: str = ""
+    draws: int = 0  # in all its trials
+    others: tuple[Outcome, ...] = ()  # the other batches of a sequential test; `noise` is the first one's
     _known: dict[int, float] = field(default_factory=dict, init=False)  # gains, by link
 
     @property
@@ -44,12 +47,15 @@ class Attempt:
         return self.outcome.tested is not None and not self.outcome.refutes
 
     @cached_property
-    def p_value(self) -> float:
-        return statistics.tail(self.outcome.failed_trials, self.outcome.trials, self.outcome.tested or 0.0)
+    def count(self) -> Count:
+        batches = self.outcome, *self.others
+        failures, total = sum(x.failed_trials for x in batches), sum(x.trials for x in batches)
+        return Count(failures, total, self.outcome.tested or 0.0)
 
     @cached_property
     def fails(self) -> bool:
-        return self.outcome.refutes or (self.chancy and self.p_value < _SUSPICIOUS)
+        """A pilot that fails is only a suspect, until fresh samples decide."""
+        return self.outcome.refutes or (self.chancy and self.count.p_value <= _SUSPICIOUS)
 
     @cached_property
     def ratio(self) -> float | None:
@@ -78,10 +84,7 @@ class Attempt:
 
     def _evidence(self) -> float:
         """The divergence of the failure rate from the allowed one, if it is above it."""
-        rate, allowed = (
-            self.outcome.failed_trials / self.outcome.trials,
-            max(self.outcome.tested or 0, 1e-300),
-        )
+        rate, allowed = self.count.rate, max(self.count.allowed, 1e-300)
         if rate <= allowed:
             return 0.0
         rest = (1 - rate) * math.log((1 - rate) / (1 - allowed)) if rate < 1 else 0
@@ -146,9 +149,22 @@ class Examiner:
         """On many trials whose noise no choice of a point has depended on."""
         self._fresh += 1
         seed = derive(self._seed, "fresh", self.lemma.id, self._fresh)
-        return self.attempt(
-            point, Noise(seed, 5 * _trials(point, *_PILOT) if brief else _trials(point, *_FRESH))
-        )
+        size = trials.trial_size(self.probe(list(point)), point)
+        if brief:
+            return self.attempt(point, Noise(seed, trials.BRIEF.trials(size)))
+        return self.tested(point, Noise(seed, trials.FRESH.trials(size)))
+
+    def tested(self, point: Point, first: Noise | None) -> Attempt:
+        """The sequential test: batches like the `first`, which fixes them all, until there are enough."""
+        found = self.attempt(point, first)
+        while first and found.chancy and trials.wants_more(found.count, 1 + len(found.others)):
+            seed = derive(first.seed, "batch", len(found.others))
+            shown, other = found.outcome, self.attempt(point, Noise(seed, first.trials)).outcome
+            if (other.refutes, other.failed) > (shown.refutes, shown.failed):
+                shown, other = other, shown
+            found = replace(found, outcome=shown, others=(*found.others, other.counted()))
+        self.refuted |= found.fails
+        return found
 
     def climb(self, start: Attempt, steps: int, link: int = 0, domain: Inputs | None = None) -> Attempt:
         """Move to any neighbour that is no worse, so that plateaus are crossed."""
@@ -162,14 +178,25 @@ class Examiner:
     def _read(self, point: Point, noise: Noise | None) -> Attempt:
         probe = self.probe(list(point))
         if probe.sampled and noise is None:
-            seed, trials = derive(self._seed, "pilot", self.lemma.id), _trials(point, *_PILOT)
-            pilot = self._read(point, Noise(seed, trials))
-            unclear = pilot.chancy and _SUSPICIOUS <= pilot.p_value < _DOUBTFUL
-            return self._read(point, Noise(seed + 1, 8 * trials)) if unclear else pilot
+            return self._pilot(probe, point)
         try:
             return Attempt(point, probe.read(point, noise), noise if probe.sampled else None)
         except InputError as error:
+            if self.refuted:  # an error at a further point must not cost the violation
+                return Attempt(point, Outcome(skipped=str(error)))
             raise InputError(f"{error} (at {describe(point)})" if point else str(error)) from error.__cause__
+
+    def _pilot(self, probe: Probe, point: Point) -> Attempt:
+        seed, size = derive(self._seed, "pilot", self.lemma.id), trials.trial_size(probe, point)
+        found = self._read(point, Noise(seed, number := trials.PILOT.trials(size)))
+        count = found.count
+        if (
+            found.chancy
+            and not found.fails
+            and statistics.tail(count.failures, number, count.allowed) < _DOUBTFUL
+        ):
+            found = self._read(point, Noise(seed + 1, number := 8 * number))
+        return replace(found, draws=number * size)
 
     def _settled(self, found: Attempt, *, closely: bool) -> Attempt:
         if found.outcome.tested is None:
@@ -180,12 +207,6 @@ class Examiner:
         if found.outcome.doubt and not self.doubted:
             self.doubted.append(found)
         return found
-
-
-def _trials(point: Point, draws: int, fewest: int, most: int) -> int:
-    """A trial is taken to be as long as the largest whole number among the inputs."""
-    length = max([1, *(x for x in point.values() if isinstance(x, int | np.integer))])
-    return int(min(max(draws // length, fewest), most))
 
 
 def describe(point: Point) -> str:

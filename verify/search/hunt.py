@@ -71,7 +71,7 @@ def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None
     def attempt(drawn: str) -> None:
         spec = drawn if fixed is None else _within(fixed, violated.instance, drawn)
         if spec not in tried and len(tried) < allowed:
-            tried[spec] = _failing(replace(pattern, mdp=spec))
+            tried[spec] = _failing(replace(pattern, mdp=spec), violated.outcome.refutes)
         if found := tried.get(spec):
             smallest[:] = [found]  # Hypothesis ends by running its smallest example again
             raise Failed
@@ -93,7 +93,7 @@ def _within(fixed: str, instance: str, drawn: str) -> str:
     return str(spec.with_settings(smaller))
 
 
-def _failing(case: Case) -> Observed | None:
+def _failing(case: Case, must_refute: bool) -> Observed | None:
     try:
         played = play(case, until_failure=True)
     except (Exception, SystemExit):
@@ -101,7 +101,8 @@ def _failing(case: Case) -> Observed | None:
     if played.interrupted:
         raise KeyboardInterrupt
     outcome = played.outcomes[case.entries[0].id]
-    return Observed(outcome, str(case.mdp), played.instance, True, case) if outcome.failed else None
+    fails = outcome.refutes if must_refute else outcome.failed
+    return Observed(outcome, str(case.mdp), played.instance, True, case) if fails else None
 
 
 def explore(attempt: Callable[[Any], None], strategy: Any, seed: int, examples: int) -> None:

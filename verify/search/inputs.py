@@ -26,8 +26,7 @@ class _RefutedError(Exception):
 def work(attempt: Attempt) -> float:
     """What it cost, in evaluations of a small point."""
     size = sum(np.size(value) for value in attempt.point.values())
-    draws = 100_000 if attempt.noise else 0
-    return 1 + size // _NUMBERS + draws / _DRAWS
+    return 1 + size // _NUMBERS + attempt.draws / _DRAWS
 
 
 class InputSearch:

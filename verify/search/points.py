@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +45,7 @@ class Examined:
     axioms: list[str] = field(default_factory=list)
     unmet: str = ""  # the conditions, if no point met them
     beyond_reach: str = ""  # why a part of the ranges was not tried
+    interrupted: bool = False  # after a violation had been found, which is kept
 
     def amend(self, result: LemmaResult, out: Path | None) -> None:
         """Add to a lemma's result what only its inputs can show: a proof, a certificate, witnesses."""
@@ -71,7 +72,12 @@ class Examined:
             tried = [x for x in tried if x.outcome.refutes] or _confirmed(examiner, tried)
         self.beyond_reach = self.beyond_reach or examiner.domain.beyond_reach()
         failing = [x for x in tried if x.fails]
-        smallest = _shrunk(examiner, failing) if failing and shrink and not entry.lemma.erratum else None
+        smallest = None
+        if failing and shrink and not (entry.lemma.erratum or self.interrupted):
+            try:
+                smallest = _shrunk(examiner, failing)
+            except KeyboardInterrupt:
+                self.interrupted = True
         tried = list(dict.fromkeys([*tried, *examiner.doubted, *filter(None, [smallest])]))
         self.record(entry, examiner, tried, apart, smallest)
         return tried
@@ -84,7 +90,9 @@ class Examined:
         apart: bool = False,
         smallest: Attempt | None = None,
     ) -> None:
-        self.observed += [_observed(examiner, x, apart) for x in tried]
+        for x in tried:
+            seen = _observed(examiner, x, apart)
+            self.observed += [seen, *(replace(seen, outcome=other) for other in x.others)]
         if (failing := [x for x in tried if x.fails]) and not self.witnesses:
             worst = max(failing, key=lambda x: (x.certified, _size(x) <= _SMALL, x.score()))
             self._keep(entry, examiner, smallest or min(failing, key=_size), worst)
@@ -141,6 +149,8 @@ def _examine(entry: Entry, settings: Settings, out: Path | None, options: Option
         if not options.ranges and all(x.score() == UNMET for x in tried):
             tried += meet_conditions(examiner, found)
         found.take(entry, examiner, tried, options.explore, apart)
+        if found.interrupted:
+            break
     return found
 
 
@@ -212,14 +222,15 @@ def _size(attempt: Attempt) -> int:
 
 
 def _observed(examiner: Examiner, attempt: Attempt, apart: bool = False) -> Observed:
-    return Observed(attempt.outcome.counted(), examiner.domain.label, describe(attempt.point), apart)
+    outcome, first = attempt.outcome.counted(), attempt.noise and attempt.noise.seed
+    return Observed(outcome, examiner.domain.label, describe(attempt.point), apart, first_seed=first)
 
 
 def _certificate(attempt: Attempt) -> str:
     if not attempt.chancy:
         return attempt.certificate
-    outcome = attempt.outcome
+    count = attempt.count
     return (
-        f"floating point only; confirmed on fresh samples: {outcome.failed_trials} of {outcome.trials} "
-        f"trials failed, where a share of {outcome.tested:.3g} may (p <= {max(attempt.p_value, 1e-300):.2g})"
+        f"floating point only; confirmed on fresh samples: {count.failures} of {count.trials} trials failed, "
+        f"where a share of {count.allowed:.3g} may (p <= {max(count.p_value, 1e-300):.2g})"
     )
