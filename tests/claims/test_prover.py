@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import reduce
 
 import pytest
 
@@ -122,3 +123,47 @@ def test_a_question_that_is_left_open_is_asked_again(monkeypatch):
     assert not doubt(PAIRS["roots"][0])
     monkeypatch.setattr(prover, "_RETRIES", [])
     assert doubt(PAIRS["roots"][0])
+
+
+def repeated(step, times=1000):
+    return reduce(lambda x, _: step(x), range(times), u)
+
+
+@pytest.mark.parametrize(
+    ("step", "most"), [(lambda x: x + u, 1001), (lambda x: (x + x) / 2, 1), (lambda x: 1 + 0.9 * x, 10)]
+)
+def test_deep_and_shared_terms_that_simplify_are_proved(step, most):
+    assert not doubt(repeated(step) <= most)
+
+
+TOO_LARGE = {
+    "squares": lambda: repeated(lambda x: x * x),
+    "logistic": lambda: repeated(lambda x: x * (1 - x)),
+    "roots": lambda: repeated(lambda x: sqrt(1 + x), 12),
+    "clips": lambda: repeated(lambda x: Min(x + u, 1)),
+    "cases": lambda: repeated(lambda x: select(x > 0.5, x / 2, x + 0.1)),
+    "fraction": lambda: repeated(lambda x: 1 / (1 + x)),
+    "logarithms": lambda: sum(log(u + i) for i in range(1, 100)) / 1000,
+    "power": lambda: (u - u + 2) ** -(10**12),
+    "tower": lambda: u / exp(exp(exp(exp(e)))),
+}
+
+
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_the_prover_gives_up_on_what_is_too_large_and_says_why(name):
+    assert doubt(TOO_LARGE[name]() <= 2).startswith("the prover gave up: ")
+
+
+def test_a_computed_float_stands_for_all_numbers_within_rounding_of_it():
+    above, below = 1 / (1 - 0.9), 1 / (1 - 0.99)  # they round to just over 10 and just under 100
+    assert "Python computed 10.000000000000002" in doubt(1 + 0.9 * real(0, above) < above)
+    assert doubt(1 + 0.99 * real(0, below) <= below)
+    assert doubt(u * math.sqrt(2) <= sqrt(2)) and doubt(u * sqrt(2) <= math.sqrt(2))
+    assert doubt(u * math.sqrt(2) <= (1 + Fraction(8, 10**13)) * sqrt(2))
+    assert not doubt(u * math.sqrt(2) <= (1 + Fraction(1, 10**12)) * sqrt(2))
+
+
+def test_a_computed_float_is_one_number_wherever_it_stands():
+    c = math.log(3)
+    assert not doubt(real(-c, c) ** 2 <= c * abs(-c + 0 * u))
+    assert not doubt(1 + 0.9 * real(0, 1 / (1 - Fraction("0.9"))) <= 10)

@@ -1,7 +1,7 @@
 """A statement about numbers as a SymPy expression, with the conditions under which it is defined."""
 
 import operator
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 
 import sympy
@@ -9,10 +9,12 @@ import sympy
 from verify.claims.inputs import Variable
 from verify.claims.printing import text
 from verify.claims.prove_limits import Expression, Measure, UnsupportedError, require_small_power
-from verify.claims.terms import DEFINED, NUMBER, Term
+from verify.claims.rounding import RTOL
+from verify.claims.terms import DEFINED, NUMBER, ROUNDED, Term, in_order
 
-_ROUNDING = Fraction(1, 2**40)  # 9e-13: how far, relatively, a float that Python computed may be off
+_ROUNDING = Fraction(RTOL)  # how far, relatively, a float that Python computed may be off
 _LONGEST_SUM = 1000
+_operands = operator.attrgetter("args")
 
 
 def _power(base: Expression, exponent: Expression) -> Expression:
@@ -99,14 +101,14 @@ class Translation:
                 self.symbols[key] = self._known[key] = self._symbol(f"x{i}", low, high, whole=variable.whole)
 
     def __call__(self, x: Term) -> Expression:
-        for part in _inner_first(x, self._known):
+        for part in in_order(x, _operands, self._known):
             self._known[part] = self._measure.within_limits(self._translated(part))
         return self._known[x]
 
     def domains(self, x: Term) -> list[tuple[Term, Expression]]:
         """What each part of `x` needs, inner parts first. SymPy would cancel x / x, so the term is asked."""
         self(x)
-        parts = _inner_first(x, self.symbols)
+        parts = list(in_order(x, _operands, self.symbols))
         demanding: set[Term] = set()  # the parts that need something, or hold one that does
         for part in parts:
             if part in self._needs or not demanding.isdisjoint(part.args):
@@ -155,7 +157,7 @@ class Translation:
             return args[0]
         if x.op is NUMBER:
             return sympy.Rational(x.options["value"])
-        if x.op.name == "rounded":
+        if x.op is ROUNDED:
             return self._near(x.options["value"])
         if x.op.name not in _OPERATIONS:
             raise UnsupportedError(f"it does not know {text(x)}")
@@ -174,21 +176,6 @@ class Translation:
             # Any real may stand for it: `domains` asks that it is used only where it is defined.
             return sympy.Symbol(f"undefined{len(self._needs)}", real=True)
         return value
-
-
-def _inner_first(top: Term, done: Container[Term]) -> list[Term]:
-    """Each part of `top` once, after its operands, but for those that are `done` and what only they hold."""
-    order: dict[Term, None] = {}
-    pending = [top]
-    while pending:
-        x = pending[-1]
-        if x in done or x in order:
-            pending.pop()
-        elif waiting := [arg for arg in x.args if arg not in done and arg not in order]:
-            pending += reversed(waiting)
-        else:
-            order[x] = None
-    return list(order)
 
 
 def simplified(x: Expression) -> Expression:
