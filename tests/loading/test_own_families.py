@@ -190,6 +190,7 @@ def test_an_entry_point_adds_a_paper(hinted, tmp_path):
         "hinted_paper", "run", "enough", "--algorithm", "hinted", "--mdp", "ladder", "--episodes", "5"
     )
     assert done.returncode == 0, done.stderr
+    assert "A paper with hints" in Path("reports/index.html").read_text()
     done = command("misspelt", "list")
     assert done.returncode == 2
     assert "the entry point 'hinted'" in done.stderr

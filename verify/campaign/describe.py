@@ -7,7 +7,7 @@ from verify.claims.inputs import Variable
 from verify.claims.lemma import Assumption, Chain, Lemma
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term, term
-from verify.loading.catalogue import topic
+from verify.loading.catalogue import topic, topic_title
 from verify.results.records import LemmaResult
 
 
@@ -23,6 +23,7 @@ def describe(lemma: Lemma) -> LemmaResult:
         title=lemma.title,
         kind=lemma.kind,
         topic=topic(lemma),
+        topic_title=topic_title(lemma),
         headline=lemma.headline,
         latex=[r" \le ".join(map(printing.latex, _sides(part))) for part in lemma.parts],
         text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
