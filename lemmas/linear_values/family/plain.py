@@ -4,7 +4,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from verify import Plan, Task
 from verify.typing import Array
@@ -14,6 +13,8 @@ def enumerate_program(
     phi: Array, phi_state: Array, start: int, X: Array, r: Array, tau: float, tolerance: float = 1e-11
 ) -> tuple[Any, float]:
     """The best (w, theta) and its value, for means `X[H, rounds, 2d]` and `r[H, rounds]`."""
+    from scipy.optimize import minimize  # every command imports the families, and few need this
+
     d, sizes = phi.shape[2], np.linalg.norm(phi_state, axis=1)  # on `typed`, phi(s) shows a state's type
     kinds = {(phi_state[s] / sizes[s]).round(9).tobytes(): s for s in np.flatnonzero(sizes)}
     leads = np.array([[np.r_[-row, phi_state[s]] / sizes[s] for row in phi[s]] for s in kinds.values()])
