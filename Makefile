@@ -13,6 +13,7 @@ test: .venv/.ready
 lint: .venv/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # rlberry 0.6.0 needs an old Gymnasium, so whatever runs beside it has an environment of its own.

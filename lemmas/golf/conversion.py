@@ -30,11 +30,10 @@ from verify import (
     sqrt,
     sum_over,
 )
-from verify.base.arrays import Floats, Ints
-from verify.claims.inputs import Point
 from verify.measures.eluder import Dimension, eluder_dimension
 from verify.quantities import k
 from verify.quantities.golf_eluder import conversion_bound
+from verify.typing import Floats, Ints, Point
 
 K, M = integer(1, 20), integer(1, 4)
 beta, C = real(0.1, 10, symbol=r"\beta"), real(0.5, 2)

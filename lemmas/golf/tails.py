@@ -9,10 +9,9 @@ from functools import partial
 import numpy as np
 
 from verify import Inputs, Lemma, Wrong, define, integer, log, real
-from verify.claims.quantity import Quantity
-from verify.claims.terms import Term
 from verify.quantities.golf import mean_bound, sample_bound
 from verify.quantities.tails import crossing
+from verify.typing import Quantity, Term
 
 from .containment import one_step
 

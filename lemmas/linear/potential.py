@@ -27,10 +27,10 @@ from verify import (
     running_sum,
     vectors,
 )
-from verify.claims.inputs import Point
 from verify.quantities import K
 from verify.quantities.linear import conditioning, d, length, log_det, n, potential, ridge, top_eigenvalue, x
 from verify.quantities.linear_model import short_features
+from verify.typing import Point
 
 from . import lin_runs
 

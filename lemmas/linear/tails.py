@@ -5,9 +5,8 @@ It has two states, two stages and the one feature phi = 1, so the next state is 
 
 import numpy as np
 
-from verify import Inputs, Lemma, Wrong, define, integer, log, real, sqrt
-from verify.claims.quantity import Quantity
-from verify.claims.terms import Operand, Term, term
+from verify import Inputs, Lemma, Wrong, define, integer, log, real, sqrt, term
+from verify.typing import Operand, Quantity, Term
 
 K, p, ridge = integer(1, 300), real(0, 1), real(1, 100, symbol=r"\lambda")
 delta = real(0.001, 0.5, symbol=r"\delta")

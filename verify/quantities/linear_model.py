@@ -37,7 +37,7 @@ def misfit(fit: LinearModel) -> Floats:
 
 @quantity(r"\sup_{|f| \le 1} \|\mu_h^\top f\|", "stage")
 def measure_norm(fit: LinearModel) -> Floats:
-    """The largest |mu' f|: exact up to 16 states and for the generated families, or else an upper bound."""
+    """The largest |mu' f|: exact up to 16 states and for the generated MDPs, or else an upper bound."""
     return fit.norm_bounds[:, 1]
 
 
