@@ -168,7 +168,7 @@ class _Engine:
 
     def shrink(self, fixed: str | Instance | None) -> None:
         chosen: list[tuple[Entry, Observed]] = []
-        for entry in self.campaign.entries:
+        for entry in steps("looking for violations to shrink", self.campaign.entries):
             observed = self._observed(entry.id)
             failed = [s for s in observed if s.outcome.failed and s.case and not s.case.pinned]
             if failed and not entry.lemma.erratum:
@@ -228,7 +228,7 @@ class _Engine:
 
     def _trials(self) -> Iterator[Trial]:
         """One at a time, since each holds all the runs of its claim."""
-        for entry in self._claims:
+        for entry in steps("testing the claims of probability", self._claims):
             if trial := self._trial(entry, self._observed(entry.id)):
                 yield trial
 
