@@ -75,8 +75,8 @@ def _take_in_failures(result: LemmaResult, observed: Sequence[Observed]) -> None
 def _needed_ratio(lemma: Lemma, checked: Sequence[Observed]) -> float | None:
     """The least factor on the right side with which every check would have passed, live or not."""
     tallies = [seen.outcome.tallies[i] for seen in checked for i in lemma.bounded_links]
-    if any(tally.WORST in x.marks and not x.marks[tally.WORST].rhs > 0 for x in tallies):
-        return None  # no factor mends that check
+    if any(x.beyond_any_factor for x in tallies):
+        return None
     ratio = max(float(x.any_ratio[0]) for x in tallies)
     return ratio if ratio >= 0 else None
 

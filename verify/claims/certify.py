@@ -124,7 +124,10 @@ class Certifier:
                     _corrected(checks, lenient, np.False_), undecided=open_, why=why
                 ), _Certificate("")
         if found.refuted.any():
-            return _corrected(checks, found, found.refuted), self._certificate(found)
+            undefined = found.undefined & ~found.cleared & checks.broken
+            if undefined.any():  # unless that is only for want of bits
+                undefined &= self._evaluate(point, i, checks, _MORE_BITS, ties=True).undefined
+            return _corrected(checks, found, found.refuted | undefined), self._certificate(found)
         # What has no value in balls, such as a quotient by 0, is left to floats.
         corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken)
         return corrected, _float_only(corrected, "a part of it is undefined there")

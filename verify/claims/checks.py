@@ -99,12 +99,15 @@ class Checks:
         return np.asarray(np.broadcast_to(marked, self.shape).reshape(rows, -1).any(axis=1))
 
     def first_failures(self) -> Array:
-        """For each trial, the episode of the first failure (0 without that axis), or infinity."""
-        if "episode" not in self.axes or not self.failed.any():
-            return np.where(self.by_trial(self.failed), 0.0, np.inf)
+        return self.first_episodes(self.failed)
+
+    def first_episodes(self, marked: Bools) -> Array:
+        """For each trial, the episode of the first marked check (0 without that axis), or infinity."""
+        if "episode" not in self.axes or not marked.any():
+            return np.where(self.by_trial(marked), 0.0, np.inf)
         at = self.axes.index("episode")
         later = tuple(range(at + 1, len(self.axes)))
-        by_episode = np.asarray(np.broadcast_to(self.failed, self.shape).any(axis=later))
+        by_episode = np.asarray(np.broadcast_to(marked, self.shape).any(axis=later))
         by_episode = by_episode.reshape(-1, self.shape[at])
         return np.where(by_episode.any(axis=1), by_episode.argmax(axis=1), np.inf)
 

@@ -11,6 +11,7 @@ import numpy as np
 from verify.base.arrays import Floats
 from verify.base.errors import InputError, nearest
 from verify.claims import tally
+from verify.claims.checks import Checks, is_wide
 from verify.claims.evaluate import Action, Block, Pass
 from verify.claims.lemma import Assumption, Lemma, Runs, with_events
 from verify.claims.outcome import Outcome
@@ -19,6 +20,8 @@ from verify.claims.rounding import RTOL, RTOL_SINGLE
 from verify.claims.statements import Relation, Statements
 from verify.claims.tally import Tally
 from verify.claims.terms import Operand, Term
+
+_UNKNOWN_EVENT = "its event {} fails by a margin that rounding may explain. State that in another form"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Judge:
     def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
         self.setting, self._asked = setting, set(lemmas)
         self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
+        self._events = {event for lemma in self.outcomes for event in lemma.given}
+        self._unknown_from: dict[Lemma, Any] = {}  # for each trial, the episode in which an event is in doubt
         self._program = setting.statements.program
         self._actions: list[Action] = [(_nothing, (self._program.add(x),)) for x in setting.first]
         self._constants: dict[Term, Any] = {}
@@ -176,6 +181,8 @@ class Judge:
         on_events = checks.before(until, start)
         checks = on_events if sure else checks
         outcome.doubt = outcome.doubt or checks.doubt
+        if lemma in self._events:
+            self._note_doubt(lemma, checks, start or 0)
         if start is None:
             outcome.keep([*outcome.checks, checks])
         else:
@@ -186,6 +193,15 @@ class Judge:
             outcome.failed_on_events = bool(on_events.failed.any())
         return (sure and outcome.events_until < math.inf) or (outcome.failed and lemma not in self._asked)
 
+    def _note_doubt(self, event: Lemma, checks: Checks, start: int) -> None:
+        """An event has not been seen to hold where it is undecided, or where only its tolerance passed it."""
+        unknown = checks.undecided
+        if event.scale is None and checks.rtol == RTOL and checks.forgiven:
+            unknown = unknown | (is_wide(checks.slack, checks.lhs, checks.rhs) & ~checks.broken)
+        if unknown is not np.False_ and (marked := np.asarray(unknown & checks.applies)).any():
+            first = start + checks.first_episodes(marked)
+            self._unknown_from[event] = np.minimum(self._unknown_from.get(event, math.inf), first)
+
     def _events_until(self, lemma: Lemma) -> Any:
         """For each trial, the first episode in which an event of the lemma failed or was not known."""
         until: Any = math.inf
@@ -195,6 +211,10 @@ class Judge:
             own = 0 if known.skipped else known.first_failures if known.failed else math.inf
             if event.fails_at_most is None and known.events_until < math.inf:  # it was not checked after that
                 own = np.minimum(own, self._events_until(event))
+            if (unknown := self._unknown_from.get(event)) is not None:
+                if lemma.fails_at_most is None and np.any(unknown < own):
+                    outcome.doubt = outcome.doubt or known.doubt or _UNKNOWN_EVENT.format(event.id)
+                own = np.minimum(own, unknown)
             if own is not math.inf:
                 until = np.minimum(until, own)
                 outcome.events_until = float(np.min(until))

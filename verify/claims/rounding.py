@@ -166,9 +166,9 @@ class Rounding:
     def _harmonic(self, x: Term, a: Term) -> Known:
         return Known(_total(self[a].hidden, term(1)))
 
-    def _near(self, a: Term, b: Term, size: Term, ties: bool) -> Term:
-        near = abs(a - b) < self.rtol * _finite(size)
-        return near & (a != b) if ties else near
+    def _near(self, a: Term, b: Term, size: Term) -> Term:
+        """Floats that are exactly equal are taken to be truly so."""
+        return (abs(a - b) < self.rtol * _finite(size)) & (a != b)
 
     def _jump(self, unsure: Term, height: Term | float = 1) -> Term:
         return select(unsure, 2 * height / self.rtol, 0)
@@ -177,7 +177,7 @@ class Rounding:
         p = self[a]
         if p.whole:
             return p
-        unsure = self._near(a, floor(a + 0.5), self._size(a), p.ties)
+        unsure = self._near(a, floor(a + 0.5), self._size(a))
         return Known(self._jump(unsure), low=0 if p.low >= 0 else -math.inf, ties=True)
 
     def _comparison(self, x: Term, a: Term, b: Term) -> Known:
@@ -186,11 +186,18 @@ class Rounding:
             return Known()
         cheaper = min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))
         size = reduce(add, [y for y in (p.hidden, q.hidden) if y is not None], self._abs(cheaper))
-        return Known(unsure=self._near(a, b, size, p.ties and q.ties))
+        return Known(unsure=self._near(a, b, size))
 
     def _logic(self, x: Term, *args: Term) -> Known:
         unsure = [y for arg in args if (y := self[arg].unsure) is not None]
-        return Known(unsure=reduce(or_, unsure) if unsure else None)
+        if not unsure:
+            return Known()
+        found = reduce(or_, unsure)
+        if x.op.name != "not":  # one operand that is sure may decide it alone
+            for arg in args:
+                deciding, own = arg if x.op.name == "or" else ~arg, self[arg].unsure
+                found = found & (~deciding if own is None else ~deciding | own)
+        return Known(unsure=found)
 
     def _indicator(self, x: Term, condition: Term) -> Known:
         if (unsure := self[condition].unsure) is None:

@@ -80,6 +80,7 @@ class Tally:
         self.forgiven = (
             False  # a live check passed by its tolerance alone, and by much more than rounding does
         )
+        self.beyond_any_factor = False  # a check failed that no factor on its right side would mend
         self._marks = np.zeros((4, 5))
         self._marks[:, SCORE] = np.inf, -1.0, np.inf, np.inf
 
@@ -118,7 +119,10 @@ class Tally:
         layout = moving, masked, start, rows, columns, chunk, grid(self.episodes)
         state = self.counts, self._marks, self.curve, self.histogram, self.slack_sum, self.any_ratio
         arguments: Any = *flat, *rule, *layout, *state
+        earlier = self.counts[VIOLATIONS]
         changed = _scan(*arguments)
+        if self.counts[VIOLATIONS] > earlier and not self.beyond_any_factor:
+            self.beyond_any_factor = bool(np.any(checks.failed & ~((checks.rhs > 0) & (checks.lhs < np.inf))))
         for mark in range(changed.bit_length()):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
