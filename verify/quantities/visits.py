@@ -15,7 +15,7 @@ from verify.claims.terms import Axes, Op, Operand, Term, term
 from verify.quantities.cells import CELL_AXES, Cells, filled, on_cells, row_of, visited
 
 
-@quantity("z", "episode stage")
+@quantity("z", "episode stage", nature="count")
 def cell(states: Ints, actions: Ints, A: int) -> Ints:
     """The number s * A + a of the cell that is visited."""
     return states[:, :-1] * A + actions
@@ -42,7 +42,9 @@ def _last_written(
     return out.reshape(episodes, H, *at.shape)
 
 
-_LAST_WRITTEN = Op("last_written", _last_written, "{0}", "{0}", elementwise=False, remembers=True)
+_LAST_WRITTEN = Op(
+    "last_written", _last_written, "{0}", "{0}", elementwise=False, remembers=True, entries="picked"
+)
 
 
 def over_visits(step: Update, first: Operand = 0) -> Term:
