@@ -18,6 +18,7 @@ constant = step(
     [(H - 1) * sqrt(W / 2) <= c_star * sqrt(H**3) * m, c_star <= 1 / 2],
     title="With known rewards, the bonus c sqrt(H^3 L / t) covers the noise once c is c*, which rises to 1/2",
     over=step_sizes.sequences,
+    effort=0.25,
     part_of="ql-optimism",
     rests_on=[squares_by_roots],
     wrong=Wrong("99.9% of c*", statement=(H - 1) * sqrt(W / 2) <= 0.999 * c_star * sqrt(H**3) * m),

@@ -27,13 +27,13 @@ def total(x: Term) -> Term:
     return running_sum(visited(x))
 
 
-@quantity(r"\mathbf 1_{\mathrm{learned}}")
+@quantity(r"\mathbf 1_{\mathrm{learned}}", nature="count")
 def learned(task: Task) -> bool:
     """1 where the rewards are drawn and the agent learns them, and 0 where it is told their means."""
     return task.rewards is None
 
 
-@quantity(r"\tilde{r}", "episode stage")
+@quantity(r"\tilde{r}", "episode stage", nature="drawn")
 def drawn(rewards: Array) -> Array:
     """The rewards that were drawn for an agent that learns them."""
     return rewards
@@ -46,6 +46,10 @@ G = define("G", V_hat - V_star)
 F = define("F", average(arrived(G)), "F_t")
 Z = define("Z", average(reward + arrived(V_star) - r - P(V_star)), "Z_t")
 B = define("B", average(bonus), "B_t")
+
+# Each update rounds the agent's Q, of size about H, and Q remembers its last t / H updates. In float32 one
+# rounding is a 64th of the tolerance, so this is the `scale` of a statement that unrolls them all.
+drift = t / 64
 
 # One target ranges over an interval of this width, and W is the sum of the squared weights.
 width = define("width", H - h - 1 + learned, "w_h")

@@ -8,7 +8,7 @@ from verify.quantities import H, Q_hat, Q_star, V_hat, V_star, at_start, delta, 
 from . import PAPER, runs
 from .algorithm import start, value
 from .bonus import large
-from .notation import B, F, Z, radius, t, width
+from .notation import B, F, Z, drift, radius, t, width
 from .recursion_on_q import recursion_on_q
 
 result = partial(Lemma, source=f"{PAPER}, Lemma 4.3", over=runs)
@@ -56,6 +56,7 @@ overestimate = result(
     title="Q exceeds Q* by at most the averaged overestimate at the next stage, the bonus and the radius",
     where=t >= 1,
     trivial=F + B + width,
+    scale=drift,
     given=[noise],
     rests_on=[recursion_on_q],
     note="It holds for any bonus. One that is large enough turns B + radius into the paper's 2 B.",

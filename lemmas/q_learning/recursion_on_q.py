@@ -5,7 +5,7 @@ from verify.quantities import Q_hat, Q_star
 
 from . import PAPER, runs
 from .algorithm import update
-from .notation import B, F, Z, t
+from .notation import B, F, Z, drift, t
 from .step_sizes import weights
 
 recursion_on_q = Lemma(
@@ -15,6 +15,7 @@ recursion_on_q = Lemma(
     source=f"{PAPER}, Lemma 4.2",
     over=runs,
     where=t >= 1,
+    scale=drift,
     rests_on=[update, weights],
     wrong=Wrong(
         "stages that are updated backwards, and so read a fresher V", algorithm="q-learning/Backwards"

@@ -9,7 +9,7 @@ from verify.typing import Term
 from . import PAPER, runs
 from .algorithm import greedy, value
 from .bonus import large
-from .notation import B, F, G, cap, q, radius, t, total
+from .notation import B, F, G, cap, drift, q, radius, t, total
 from .optimism import noise, optimism, overestimate
 from .step_sizes import column
 
@@ -51,6 +51,7 @@ stage_recursion = step(
     total(G + g) <= U + q * total(arrived(G)),
     title="A stage's overestimates and losses sum to its widths, and 1 + 1/H times the next overestimates",
     trivial=n * cap,
+    scale=total(drift),
     given=[noise, large],
     rests_on=[value, greedy, overestimate, regroup],
     wrong=Wrong("99% of the widths", statement=total(G + g) <= 0.99 * U + q * total(arrived(G))),
@@ -61,6 +62,7 @@ stage_recursion_printed = step(
     total(Delta - zeta) <= U + q * total(arrived(Delta)),
     title="The same against the policy's own values, as the paper argues",
     trivial=n * (cap + H - h - 1),
+    scale=total(drift),
     given=[noise, large],
     rests_on=[stage_recursion],
     note="Unrolling this form would weight the martingale by powers of 1 + 1/H. The form above does not.",

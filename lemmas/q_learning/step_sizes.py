@@ -26,7 +26,7 @@ from verify.typing import Point
 from . import PAPER
 from .notation import kappa, q, rho, step_size
 
-fact = partial(Lemma, source=f"{PAPER}, Lemma 4.1")
+fact = partial(Lemma, source=f"{PAPER}, Lemma 4.1", effort=0.25)
 step = partial(fact, part_of="ql-weights")
 
 T = integer(1, 2000)

@@ -114,3 +114,11 @@ def test_a_negative_constant_is_refused():
 def test_its_page_names_each_lemma():
     page = (ROOT / "docs/catalogue/q-learning.md").read_text()
     assert set(re.findall(r"`(ql-[\w-]+)`", page)) == {id for id in catalogue() if id.startswith("ql-")}
+
+
+def test_a_long_run_in_single_precision_raises_no_alarm():
+    """On this run the roundings of Q add up to 3e-4."""
+    options = {"mdp": "random:S=2,A=3,H=2,seed=1680788314", "seed": 1383054645, "episodes": 50_000}
+    results = verify.run(algorithm="q-learning/SinglePrecision", runs=1, jobs=1, **options)
+    assert results["ql-recursion-on-q"].checks > 0
+    assert [lemma.id for lemma in results.lemmas if lemma.failed] == []
