@@ -12,7 +12,6 @@ from verify.claims.ball_sequences import ARITHMETIC
 from verify.claims.certify import _BallProgram
 from verify.claims.evaluate import Pass, evaluate
 from verify.claims.quantity import Quantity
-from verify.claims.recursions import product_over, recursion, running_product
 from verify.loading.catalogue import Entry, catalogue
 from verify.quantities import linear, tabular
 from verify.results.records import Settings
@@ -32,8 +31,8 @@ TERMS = [
     v.running_sum(x) + v.running_max(x) + v.previous(x, 7) + v.running_mean(x),
     v.dot(x, p) + v.norm(x) + v.l1_norm(p - x) + v.descending(v.log(t), "episode") + v.repeats(cells),
     v.leverage(x, 0.3) + 2 * v.log_det(x, 0.3),
-    recursion(lambda y: v.sqrt(y + t), 1, per=cells) + running_product(x) + product_over(p, "dim"),
-    recursion(lambda y: (y + x) / v.Max(1, v.norm(y + x))),
+    v.recursion(lambda y: v.sqrt(y + t), 1, per=cells) + v.running_product(x) + v.product_over(p, "dim"),
+    v.recursion(lambda y: (y + x) / v.Max(1, v.norm(y + x))),
 ]
 POINT = candidates.candidate(v.Inputs({key: key for key in (x, p, t, cells)}), np.random.default_rng(0), 0)
 

@@ -35,6 +35,7 @@ from verify.claims import steps
 from verify.claims.evaluate import Pass, Program, evaluate
 from verify.claims.printing import latex, text
 from verify.claims.quantity import Quantity
+from verify.quantities import h, k
 
 x, label = Quantity("x", axes="episode"), Quantity("z", axes="episode")
 g, trials = Quantity("g", axes="episode dim"), Quantity("X", axes="trial episode")
@@ -51,8 +52,8 @@ def in_blocks(term, **values):
 
 def loop(step, members, first, labels=None):
     latest, found = {}, []
-    for k, member in enumerate(members):
-        key = None if labels is None else labels[k]
+    for i, member in enumerate(members):
+        key = None if labels is None else labels[i]
         latest[key] = step(latest.get(key, first), member)
         found.append(latest[key])
     return np.array(found)
@@ -78,7 +79,7 @@ def test_a_recursion_agrees_with_a_loop_across_blocks(step, plain):
 
 def test_those_steps_use_every_compiled_operation():
     used = {part.op.name for step, _ in STEPS for part in step(x).walk()}
-    assert used >= set(steps._COMPILED)
+    assert set(steps._COMPILED) - used == {"finite"}  # which only a tolerance uses
 
 
 def test_a_step_that_is_not_compiled():
@@ -166,6 +167,10 @@ CLAIMS = {  # a true statement, and a false one beside it
         recursion(lambda y: sqrt(y + 2 + 0 * t)) <= 2,
         recursion(lambda y: sqrt(y + 2 + 0 * t)) <= 1.999,
     ),
+    "condition": (
+        recursion(lambda y: select(arm == 1, y + 1 / 3, y)) <= t / 3,
+        recursion(lambda y: select(arm == 1, y + 1 / 3, y)) <= t / 3.01,
+    ),
     "per": (visits == repeats(arm) + 1, visits == t),
     "vectors": (norm(descent) <= 1, norm(descent) <= 0.99),
     "running": (running_product(1 + 1 / t) == t + 1, running_product(1 + 1 / t) <= t + 0.999),
@@ -179,3 +184,46 @@ def test_a_violation_on_inputs_is_certified(name):
     results = verify.run(Lemma("true", true), Lemma("false", false), profile="quick")
     assert (results["true"].verdict, results["false"].verdict) == ("held", "violated")
     assert results["false"].violation.certificate.startswith("certified")
+
+
+def on_a_run(statement, episodes):
+    """No ball can rescue a check here, so the tolerance alone decides."""
+    lemma = Lemma("claim", statement, over=verify.Runs("ucbvi"))
+    return verify.run(lemma, mdp="random:S=2,A=2,H=2", episodes=episodes, runs=1, jobs=1)["claim"].verdict
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+@pytest.mark.parametrize(
+    "step", [lambda y, x, a: (1 - a) * y + a * x, lambda y, x, a: y + a * (x - y)], ids=["mixed", "moved"]
+)
+def test_the_tolerance_of_an_average_stays_small(step, unit):
+    n = k + 1
+    average = recursion(lambda y: step(y, unit * n, 6 / (n + 5)))
+    exact = unit * (6 * n + 1) / 7
+    assert on_a_run(average == exact, 20_000) == "held"
+    assert on_a_run(average == exact * select(n < 20_000, 1, 1 + 1e-8), 20_000) == "violated"
+
+
+def test_the_tolerance_follows_a_step_that_amplifies():
+    fixed_point = recursion(lambda y: 0.4 - 3 * y + 0 * k, 0.1)
+    assert evaluate(fixed_point, {"k": np.arange(20)})[-1] != pytest.approx(0.1, abs=1e-9)
+    assert on_a_run(fixed_point == 0.1, 20) == "held"
+    assert on_a_run(fixed_point == 0.1 + 1e-9, 20) == "violated"
+
+
+def test_the_tolerance_follows_what_cancels_in_a_step_or_a_product():
+    tenth = (1e9 + 0.1 + k + 0 * h) - 1e9 - k
+    assert on_a_run(recursion(lambda y: y + tenth) == (k + 1) / 10, 100) == "held"
+    assert on_a_run(product_over(tenth, "stage") == 0.01, 100) == "held"
+    assert on_a_run(product_over(tenth, "stage") == 0.02, 100) == "violated"
+
+
+def test_the_tolerance_of_a_step_that_mixes_entries():
+    shares = recursion(lambda w: (w + h - 1 / (k + 3)) / sum_over(w + h - 1 / (k + 3), "stage"), 1)
+    assert on_a_run(sum_over(shares, "stage") == 1, 50) == "held"
+    assert on_a_run(sum_over(shares, "stage") == 1 + 1e-9, 50) == "violated"
+
+
+def test_a_count_is_exact():
+    count = recursion(lambda y: y + 1 + 0 * k)
+    assert on_a_run(count < k + 1, 100) == "violated"

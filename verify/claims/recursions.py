@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from verify.base.arrays import Array, Ints
 from verify.base.errors import InputError
-from verify.claims.functions import position
+from verify.claims.functions import indicator, position
 from verify.claims.printing import latex, text
 from verify.claims.quantity import Quantity, Shown
 from verify.claims.steps import Step, Table, aligned, repeat, split
@@ -47,7 +48,8 @@ def recursive(formula: Term, earlier: Term, first: Term, labels: Term) -> Term:
             f"the recursion {text(earlier)} -> {text(formula)} mentions no sequence, so it has no length. "
             "Let its step use index(T), or k on a run."
         )
-    return Term(RECURSION, args, earlier.axes, step=step, given=tuple(x.axes for x in args))
+    op = replace(_RECURSION, conditions=tuple(i for i, x in enumerate(args) if i >= 2 and x.is_condition))
+    return Term(op, args, earlier.axes, step=step, given=tuple(x.axes for x in args))
 
 
 def placeholder(name: str, axes: Axes) -> Term:
@@ -64,7 +66,8 @@ def _applied(step: Update, axes: Axes) -> tuple[Term, Term]:
             "a recursion takes a function of the earlier value, as in recursion(lambda y: y / 2 + x)."
         ) from None
     earlier = placeholder(name, axes)
-    return earlier, term(step(earlier))
+    formula = term(step(earlier))
+    return earlier, indicator(formula) if formula.is_condition else formula
 
 
 def written(name: str, step: Update, first: Term, value: Term, subscript: str, *per: Term) -> Term:
@@ -131,7 +134,7 @@ def recur(
     return repeat(step, table, np.broadcast_to(rows, shape), starts, operands, arithmetic)
 
 
-RECURSION = Op("recursion", recur, "recursion({0})", "{0}", elementwise=False, remembers=True)
+_RECURSION = Op("recursion", recur, "recursion({0})", "{0}", elementwise=False, remembers=True)
 
 _RUNNING_PRODUCT = Op(
     "running_product", lambda: None, "running_product({0})", r"\prod_{i \le k} {0}", PREFIX, (PREFIX,)

@@ -16,6 +16,7 @@ import numpy as np
 from verify.claims import terms
 from verify.claims.functions import floor, indicator, log, max_over, running_max, select, sqrt
 from verify.claims.quantity import Nature, Quantity, is_intermediate
+from verify.claims.recursions import placeholder, recursive
 from verify.claims.sequences import count
 from verify.claims.terms import Op, Term, in_order, term
 
@@ -24,6 +25,7 @@ RTOL_SINGLE = 32 * float(np.finfo(np.float32).eps)  # 4e-6, where the agent's ar
 
 _FINITE = Op("finite", lambda x: np.where(x < np.inf, x, 0.0), "{0}", "{0}")
 _HIGH_POWER = 8  # beyond it, a power of ordinary numbers may overflow
+_STEPS = 64  # so many steps of a recursion share one tolerance
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Rounding:
     """
 
     def __init__(self, rtol: float, floor: Term | None, horizon: Term, inputs: Mapping[Term, bool]):
-        self.rtol, self.inputs = rtol, inputs
+        self.rtol, self.inputs, self._horizon = rtol, inputs, horizon
         self._known: dict[Term, Known] = {}
         self._leaves: dict[Nature, Known] = {
             "computed": Known(floor),
@@ -251,6 +253,39 @@ class Rounding:
         low, high = min(p.low, q.low), max(p.high, q.high)
         return Known(_total(hidden, q.hidden), None, low, high, p.whole and q.whole, p.ties and q.ties)
 
+    def _multiplied(self, x: Term, a: Term) -> Known:
+        """Along an axis."""
+        p, hidden = self[a], None
+        if p.hidden is not None:
+            widened = _along(x, self._abs(a) + self.rtol * p.hidden, a.axes[x.options["at"]])
+            hidden = (widened - abs(x)) / self.rtol
+        return Known(hidden, low=0 if p.low >= 0 else -math.inf, fragile=True)
+
+    def _recursion(self, x: Term, labels: Term, first: Term, *operands: Term) -> Known:
+        """A second recursion is pushed away from the first by the rounding of each step. The gap between
+        them then shrinks under a step that averages, and grows under one that amplifies.
+        """
+        finer = Rounding(self.rtol / _STEPS, self._leaves["computed"].hidden, self._horizon, self.inputs)
+        start = finer[first]
+        # What is known of the first value holds for all, if the step keeps it so.
+        assumed = Known(low=0 if start.low >= 0 else -math.inf, whole=start.whole)
+        while True:
+            earlier = placeholder("y", x.axes)
+            finer._known[earlier] = replace(assumed, ties=assumed.whole)
+            formula = x.options["step"].formula(earlier, operands)
+            after = finer[formula]
+            grows_fast = any(part.op is terms.MUL for part in x.options["step"].instructions)
+            whole = assumed.whole and after.whole and after.hidden is None and not grows_fast
+            kept = Known(low=assumed.low if after.low >= 0 else -math.inf, whole=whole)
+            if (kept.low, kept.whole) == (assumed.low, assumed.whole):
+                break
+            assumed = kept
+        if whole:
+            return replace(kept, ties=True)
+        pushed = x + abs(formula - x) + finer.rtol * finer._size(formula)
+        shadow = recursive(pushed, earlier, first + finer.rtol * finer._size(first), labels)
+        return replace(kept, hidden=_finite((shadow - x) / self.rtol), fragile=True)
+
     def _picked(self, x: Term) -> Known:
         """Entries of its operands, means of them, or 0."""
         parts, picked = [self[arg] for arg in _numeric(x)], x.op.entries == "picked"
@@ -311,6 +346,8 @@ _RULES: dict[str, Callable[..., Known]] = {
     **dict.fromkeys(("previous", "next_stage"), Rounding._shifted),
     **dict.fromkeys(("count", "repeats"), lambda *_: _COUNT),
     "frequencies": lambda *_: Known(low=0, high=1, ties=True),
+    "recursion": Rounding._recursion,
+    "product_over": Rounding._multiplied,
     "defined": Rounding._same,
     "neg": Rounding._negated,
     "abs": Rounding._absolute,

@@ -17,12 +17,12 @@ from verify.base.errors import InputError
 from verify.base.jit import inline, kernel
 from verify.claims.printing import text
 from verify.claims.quantity import is_intermediate
-from verify.claims.terms import DEFINED, Axes, Op, Term
+from verify.claims.terms import DEFINED, LENGTH, Axes, Op, Term
 
 # The operations that `_apply` knows, each by its place here.
 _COMPILED = (
     *("add", "mul", "sub", "div", "min", "max", "select", "neg", "abs", "sqrt", "pow", "log", "exp"),
-    *("floor", "ceil", "le", "lt", "eq", "ne", "and", "or", "not", "indicator"),
+    *("floor", "ceil", "le", "lt", "eq", "ne", "and", "or", "not", "finite", "indicator"),
 )
 
 
@@ -54,6 +54,15 @@ class Step:
             return None
         rows = [(_COMPILED.index(x.op.name), *x.reads, 0, 0)[:4] for x in self.instructions]
         return np.array(rows, dtype=np.int64).reshape(-1, 4)
+
+    def formula(self, earlier: Term, operands: Sequence[Term]) -> Term:
+        """The step as a term again."""
+        registers = [earlier, *operands]
+        for op, options, reads in self.instructions:
+            registers.append(
+                Term(op, [registers[i] for i in reads], self.axes[len(registers)], **dict(options))
+            )
+        return registers[self.result]
 
     def __call__(self, values: Sequence[Any], arithmetic: Mapping[str, Callable[..., Any]]) -> Array:
         """One step from the first registers. `arithmetic` replaces operations by name."""
@@ -88,7 +97,8 @@ def split(formula: Term, earlier: Term) -> tuple[Step, list[Term]]:
         if not recurs(x):
             operands[x] = None
         elif x is not earlier and x not in operations:
-            if x.op.remembers or "episode" not in x.axes or any(map(is_intermediate, x.args)):
+            spans = "episode" not in x.axes and x.op is not LENGTH
+            if x.op.remembers or spans or any(map(is_intermediate, x.args)):
                 raise InputError(
                     f"the step of a recursion sees one member at a time, so {x.op.name} cannot take its "
                     f"earlier value {text(earlier)}. Apply it to the result, or write a @quantity."
@@ -206,6 +216,8 @@ def _apply(op: int, a: float, b: float, c: float) -> float:
             return 1.0 if a != 0 or b != 0 else 0.0
         case 21:
             return 1.0 if a == 0 else 0.0
+        case 22:
+            return a if a < np.inf else 0.0
     return a
 
 
