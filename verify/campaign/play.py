@@ -213,4 +213,5 @@ def _drawing(instance: Instance) -> Drawing | None:
         return None
     shown = slice(1 if mdp.stationary else None)
     P: Array = mdp.P[shown].round(4)
-    return Drawing(P=P.tolist(), r=mdp.r[shown].round(4).tolist(), start=mdp.start, H=mdp.H)
+    start = mdp.start if mdp.start_law is None else None
+    return Drawing(P=P.tolist(), r=mdp.r[shown].round(4).tolist(), start=start, H=mdp.H)

@@ -20,11 +20,11 @@ from verify.episodic.plain import PLAN_AXES, Player, call, first_plan, is_single
 _LONGEST, _AT_ONE_CELL, _FALLS_AS = 2**14, 78_000, 0.75
 _RECORDED = 2**23  # numbers in a block, at most
 _SLOTS = 8  # arrays that a compiled agent can expose beside its policy
-_TRAJECTORY = ("k", "states", "actions", "rewards")
+_TRAJECTORY = ("k", "states", "actions", "rewards", "start_state")
 
 
 class Episodes:
-    """A run. A block holds `k`, `states`, `actions`, `rewards` and the wanted fields of the plan.
+    """A run. A block holds `k`, the trajectory and the wanted fields of the plan.
 
     Each has the episodes as its first axis. The arrays are reused by the next block.
     """
@@ -33,7 +33,7 @@ class Episodes:
 
     def __init__(self, agent: Any, task: Task, mdp: MDP, seed: np.random.SeedSequence):
         self.agent, self.task, self.mdp = agent, task, mdp
-        self._moves, self._coins = map(np.random.default_rng, seed.spawn(2))
+        self._moves, self._coins, self._starts = map(np.random.default_rng, seed.spawn(3))
         self._who = f"{type(agent).__name__}.plan, in episode 0,"
         self._compiled = is_compiled(type(agent))
         self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
@@ -54,8 +54,10 @@ class Episodes:
         tapes = {name: np.empty((size, *x.shape)) for name, x in fields.items()}
         policy = np.empty((size, H, self.task.S), dtype=np.int32)
         path = np.empty((size, H + 1), np.int64), np.empty((size, H), np.int64), np.zeros((size, H))
+        starts = path[0][:, 0]
+        starts[:] = self.mdp.start
         moves, coins = np.empty((size, H)), np.empty((size, H))
-        world = (*self.mdp.rows, self.mdp.r, self.mdp.start, learns)
+        world = (*self.mdp.rows, self.mdp.r, learns)
         if self._compiled:
             loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
             tape = self._copies(policy, tapes)
@@ -66,13 +68,15 @@ class Episodes:
             self._moves.random(out=moves[:count])
             if learns:
                 self._coins.random(out=coins[:count])
+            if self.mdp.start_law is not None:
+                starts[:count] = self._starts.choice(self.mdp.S, count, p=self.mdp.start_law)
             if self._compiled:
                 self.agent.reserve(count)
                 player = self.agent.state
             loop(player, tape, policy, *path, moves, coins, world, count)
             recorded: dict[str, Array] = {
                 "policy": policy,
-                **dict(zip(_TRAJECTORY[1:], path, strict=True)),
+                **dict(zip(_TRAJECTORY[1:], (*path, starts), strict=True)),
                 **tapes,
             }
             yield {"k": np.arange(first, first + count)} | {name: x[:count] for name, x in recorded.items()}
@@ -108,11 +112,10 @@ def _walk(
     probabilities: Floats,
     stride: int,
     r: Floats,
-    start: int,
     learns: bool,
 ) -> None:
-    """Follow `policy` for one episode. `moves` and `coins` are uniform draws."""
-    s = states[0] = start
+    """Follow `policy` for one episode from `states[0]`. `moves` and `coins` are uniform draws."""
+    s = states[0]
     for h in range(len(actions)):
         a = policy[h, s]
         if learns:

@@ -99,6 +99,7 @@ class Family:
     unasked: Callable[[Instance], bool] = lambda instance: True
     degenerate: Callable[[Instance], bool] = lambda instance: instance.degenerate
 
+    drawn_start: bool | None = None  # whether its proof covers a start state that each episode draws
     normalised: bool | None = None  # whether returns lie in [0, 1] and not in [0, H]
     rollout: Any = Episodes  # or a subclass of Rounds
     rates: Sequence[Rate] = ()

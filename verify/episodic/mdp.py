@@ -16,11 +16,12 @@ from verify.episodic.rows import TILE, Rows, push, stage_means
 
 @dataclass(frozen=True, eq=False)
 class MDP:
-    """Rewards `r[H, S, A]` in [0, 1], transitions and a fixed start state. Readers validate; this trusts."""
+    """Rewards `r[H, S, A]` in [0, 1], transitions and a start state. Readers validate; this trusts."""
 
     rows: Rows
     r: Floats
     start: int = 0
+    start_law: Floats | None = None  # [S]: where given, each episode draws its start state from it instead
 
     @classmethod
     def from_dense(cls, P: Array, r: Array, start: int = 0) -> Self:
@@ -50,6 +51,11 @@ class MDP:
     @property
     def A(self) -> int:
         return int(self.r.shape[2])
+
+    @cached_property
+    def initial(self) -> Floats:
+        """The probability `[S]` that an episode starts in state s."""
+        return np.eye(1, self.S, self.start)[0] if self.start_law is None else self.start_law
 
     @cached_property
     def stationary(self) -> bool:
@@ -92,7 +98,7 @@ class MDP:
 
     @property
     def optimal_value(self) -> float:
-        return float(self.V_star[0, self.start])
+        return float(self.V_star[0] @ self.initial)
 
     def values(self, policies: Array) -> Floats:
         """V^pi as `[..., H, S]`, for deterministic `policies[..., H, S]`."""
@@ -105,7 +111,7 @@ class MDP:
         """The probability `[..., H, S]` that each of `policies[..., H, S]` is in state s at stage h."""
         stacked = self._stacked(policies)
         d = np.zeros(stacked.shape)
-        d[:, 0, self.start] = 1.0
+        d[:, 0] = self.initial
         _occupancy(self.rows, self.A, stacked, d, np.arange(len(d)) == 0)
         return d.reshape(policies.shape)
 

@@ -14,7 +14,7 @@ from verify.episodic.plain import PLAN_AXES, arrays_of, call, check_policy, chec
 
 _RECORDED = 2**20  # counts in a block, at most
 _ROUNDS = 64  # in a block, at most
-_RECORDS = ("k", "counts", "named", "output")
+_RECORDS = ("k", "start_state", "counts", "named", "output")
 
 
 def sample_counts(mdp: MDP, policy: Array, episodes: int, rng: np.random.Generator) -> Ints:
@@ -78,7 +78,8 @@ class Rounds(ABC):
         if (answer := call(who, self.agent.observe, counts.copy(), *rewards)) is not None:
             self._output = self._policy(answer, who)
         output = plan["policy"] if self._output is None else self._output
-        return plan | {"k": k, "counts": counts, "named": self._output is not None, "output": output}
+        played = {"k": k, "start_state": self.mdp.start, "counts": counts}
+        return plan | played | {"named": self._output is not None, "output": output}
 
     def _planned(self, k: int) -> dict[str, Array]:
         """Copies of the fields of this round's plan. The first was made to see what the agent exposes."""

@@ -154,6 +154,8 @@ class Subject:
 
     def prepared(self, instance: Instance) -> Instance | str:
         """The instance as its family runs on it, or why it cannot."""
+        if instance.mdp.start_law is not None and not self.family.drawn_start:
+            return "its start state is drawn, and the proof needs a fixed one"
         who = f"`prepare` of the family {self.family.name}"
         found = call(who, self.family.prepare, instance)
         if not isinstance(found, Instance | str):

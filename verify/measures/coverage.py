@@ -96,7 +96,7 @@ def _moves(mdp: MDP, h: int, allowed: Bools) -> tuple[Ints, Ints, Floats]:
 
 def _forward(mdp: MDP, allowed: Bools, combine: np.ufunc) -> Floats:
     reach = np.zeros((mdp.H, mdp.S))
-    reach[0, mdp.start] = 1.0
+    reach[0] = mdp.initial
     for h in steps("bounding the coverability", range(mdp.H - 1)):
         if h == 0 or mdp.rows.stride or (allowed[h] != allowed[h - 1]).any():
             source, target, probability = _moves(mdp, h, allowed)
@@ -134,14 +134,14 @@ def _statewise(mdp: MDP, allowed: Bools, reachable: Bools, effort: float) -> Flo
     if step * len(targets) * mdp.H * (1 if alike else mdp.H / 2) > effort:
         return None
     P = [_transitions(mdp, h) for h in range(mdp.H)] if mdp.rows.stride else [_transitions(mdp, 0)] * mdp.H
-    reach = reachable * np.eye(mdp.H, 1)
+    reach = np.eye(mdp.H, 1) * mdp.initial
     for chunk in np.array_split(targets, 1 + len(targets) * mdp.S * mdp.A // _CHUNK):
         for stage in range(1, mdp.H):
             if stage == 1 or not alike:
                 chance = np.equal.outer(np.arange(mdp.S), chunk).astype(float)
             for h in [0] if alike else reversed(range(stage)):
                 chance = ((P[h] @ chance).reshape(mdp.S, mdp.A, -1) * allowed[h, :, :, None]).max(axis=1)
-            reach[stage, chunk] = chance[mdp.start]
+            reach[stage, chunk] = mdp.initial @ chance
     return reach
 
 
@@ -159,7 +159,7 @@ def _rulewise(
         if (kept := _undominated(pushed, budget)) is None:
             return None
         chances = kept
-    return float(chances[:, mdp.start].max())
+    return float((chances @ mdp.initial).max())
 
 
 def _undominated(vectors: Floats, budget: WorkLimit) -> Floats | None:

@@ -111,7 +111,7 @@ def _distributions(
         raise InputError(f"There is no set of distributions called {family!r}. Use 'policies' or 'points'.")
     mdp, whole = instance.mdp, True
     most = max(1, min(_MOST_MEASURES, int(effort / 4000 / (mdp.S * mdp.A + 50))))
-    states = np.eye(1, mdp.S, mdp.start)
+    states = mdp.initial[None]
     for h, functions in enumerate(members(instance)):
         if family == "points":
             yield None, True

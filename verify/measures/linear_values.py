@@ -58,7 +58,7 @@ def optimal_parameters(mdp: MDP, features: Floats, state_features: Floats) -> Fl
 def reachable(mdp: MDP) -> Bools:
     """`[H + 1, S]`: whether some policy can be in state s at stage h."""
     reached = np.zeros((mdp.H + 1, mdp.S), dtype=np.bool_)
-    reached[0, mdp.start] = True
+    reached[0] = mdp.initial > 0
     for h in range(mdp.H):
         reached[h + 1] = mdp.P[h, reached[h]].any(axis=(0, 1))
     return reached
@@ -69,7 +69,7 @@ def largest_return(mdp: MDP) -> float:
     best = np.zeros(mdp.S)
     for h in reversed(range(mdp.H)):
         best = (mdp.r[h] + np.where(mdp.P[h] > 0, best, 0).max(axis=2)).max(axis=1)
-    return float(best[mdp.start])
+    return float(best[mdp.initial > 0].max())
 
 
 def transition_rank(mdp: MDP) -> int:

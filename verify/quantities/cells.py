@@ -172,22 +172,46 @@ def visited(x: Term) -> Term:
     return _written("visited", r"\left[{0}\right]_{s_h, a_h}", x, value)
 
 
-def _at_start(x: Array, mdp: MDP, axes: Axes) -> Array:
-    return np.asarray(x[tuple({"stage": 0, "state": mdp.start}.get(axis, slice(None)) for axis in axes)])
+@intermediate
+def _fixed_start(mdp: MDP) -> int:
+    if mdp.start_law is not None:
+        raise InputError(
+            "the start state is drawn in each episode, so at_start needs a term that changes with the "
+            "episode. Put both sides into one, as in at_start(V_star - V_hat), or use visited."
+        )
+    return mdp.start
+
+
+@intermediate
+def _starts(mdp: MDP, start_state: Ints) -> Ints | int:
+    """The start state of each episode, or the one that they share."""
+    return mdp.start if mdp.start_law is None else start_state
+
+
+def _at_start(x: Array, start: Ints | int, rows: int | None = None, *, axes: Axes) -> Array:
+    """With `rows`, the result has one for each episode, even where `x` has none."""
+    if rows is not None and "episode" not in axes:
+        x, axes = np.broadcast_to(x, (rows, *np.shape(x))), ("episode", *axes)
+    picks = {"stage": 0, "state": start}
+    if "state" in axes and np.ndim(start):
+        picks["episode"] = np.arange(len(x))
+    return np.asarray(x[tuple(picks.get(axis, slice(None)) for axis in axes)])
 
 
 _AT_START = Op("at_start", _at_start, "{0}", "{0}", elementwise=False, entries="picked")
 
 
-def _started(x: Term) -> Term:
-    return _with_axes(_AT_START, (x, _model), ordered(set(x.axes) - {"stage", "state"}), x.axes)
-
-
 def at_start(x: Term) -> Term:
-    """`x` at stage 0 and the start state."""
-    return _written(
-        "at_start", r"\left[{0}\right]_{h = 0,\ s_0}", x, _pushed_down(x, ("stage", "state"), _started)
-    )
+    """`x` at stage 0 and the state in which the episode starts."""
+
+    def started(leaf: Term) -> Term:
+        kept = set(leaf.axes) - {"stage", "state"}
+        if "episode" in x.axes:
+            return _with_axes(_AT_START, (leaf, _starts, _rows), ordered({"episode", *kept}), leaf.axes)
+        return _with_axes(_AT_START, (leaf, _fixed_start), ordered(kept), leaf.axes)
+
+    value = _pushed_down(x, ("stage", "state"), started)
+    return _written("at_start", r"\left[{0}\right]_{h = 0,\ s_0}", x, value)
 
 
 @kernel

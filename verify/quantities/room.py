@@ -44,11 +44,11 @@ def value_swing(mdp: MDP) -> Floats:
 
 @quantity(r"\Delta_{\max}")
 def worst_gap(mdp: MDP) -> float:
-    """The regret of one episode of the worst policy."""
+    """The regret of one episode of the worst policy, from the start state where it loses most."""
     V = np.zeros(mdp.S)
     for h in reversed(range(mdp.H)):
         V = (mdp.r[h] + mdp.mean_next(h, V)).min(axis=1)
-    return mdp.optimal_value - float(V[mdp.start])
+    return float((mdp.V_star[0] - V)[mdp.initial > 0].max())
 
 
 def has_moved(martingale: Term) -> Term:

@@ -65,7 +65,7 @@ def _layout(mdp: Drawing) -> _Layout | None:
     H, S, A = mdp.H or len(mdp.r), len(mdp.r[0]), len(mdp.r[0][0])
     shapes = [list(map(len, stage)) for stage in mdp.P] + [list(map(len, stage)) for stage in mdp.r]
     fits = all(shape == [A] * S for shape in shapes)
-    return _Layout(H, S, A) if fits and 0 < H <= 100 and 0 <= mdp.start < S else None
+    return _Layout(H, S, A) if fits and 0 < H <= 100 and 0 <= (mdp.start or 0) < S else None
 
 
 def _transitions(mdp: Drawing, layout: _Layout, cells: list[tuple[int, int, int]], style: str) -> Markup:
@@ -96,7 +96,8 @@ def _nodes(mdp: Drawing, layout: _Layout) -> Markup:
     states = [[layout.state(h, s)] for h in range(layout.H) for s in range(layout.S)]
     parts = [lines((dot for dots in actions.values() for dot in dots), "action rim")]
     parts += [lines(dots, f"action r{level}") for level, dots in sorted(actions.items())]
-    parts += [lines(states, "state rim"), lines(states, "state"), lines([states[mdp.start]], "state rim")]
+    parts += [lines(states, "state rim"), lines(states, "state")]
+    parts += [lines(states[: layout.S] if mdp.start is None else [states[mdp.start]], "state rim")]
     parts += [text(layout.state(h, 0)[0] + 6, 12, f"h={h}", "mid") for h in range(layout.H)]
     parts += [text(1, layout.state(0, s)[1] + 4, f"s{s}") for s in range(layout.S)]
     return joined(parts)

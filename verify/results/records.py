@@ -127,7 +127,7 @@ class Drawing(Record):
 
     P: list[list[list[list[float]]]]  # [H, S, A, S], or [1, S, A, S] where the stages are alike
     r: list[list[list[float]]]
-    start: int
+    start: int | None  # None where each episode draws it
     H: int | None = None  # the horizon, which `P` does not show where the stages are alike
 
 
