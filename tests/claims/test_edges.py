@@ -40,3 +40,7 @@ def test_there_is_no_best_constant_if_any_failure_has_a_right_side_of_0():
 
 def test_an_infinite_side_counts_beside_a_certified_violation():
     assert judged(3 / b <= b, over=Inputs(examples=[{b: [0, 1]}])).violations == 2
+
+
+def test_a_cell_is_a_whole_number():
+    assert judged(q.cell < q.cell, over=RUNS).violations == 90

@@ -1,0 +1,32 @@
+"""An agent with arbitrary plans, which writes each plan and trajectory to a file beside this one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import verify
+
+
+class Recorder:
+    family = "ucbvi"
+
+    def __init__(self, task):
+        self.task, self.run = task, int(task.rng.integers(2**62))
+
+    def plan(self):
+        H, S, A, rng = self.task.H, self.task.S, self.task.A, self.task.rng
+        self.planned = {
+            "policy": rng.integers(A, size=(H, S)),
+            "V": rng.integers(10 * H, size=(H, S)) / 10,
+            "Q": rng.integers(4 * H, size=(H, S, A)) / 4,
+            "bonus": rng.integers(100, size=(H, S, A)) / 100,
+        }
+        self.extras = {"mood": rng.integers(-3, 4, size=H) / 2}
+        return verify.Plan(**self.planned, extras=self.extras)
+
+    def observe(self, states, actions):
+        seen = {**self.planned, **self.extras, "states": states, "actions": actions}
+        line = {name: np.asarray(x).tolist() for name, x in seen.items()} | {"run": self.run}
+        with Path(__file__).with_name("episodes.jsonl").open("a") as log:
+            print(json.dumps(line), file=log)

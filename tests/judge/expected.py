@@ -1,0 +1,420 @@
+"""What the manual says a result must be, given the points, the trials or the runs.
+
+Where rounding leaves the product a choice, this gives a range. A `Maybe` is the pair (surely, possibly).
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from judge import arithmetic as ar
+from judge import terms
+from judge.domains import CONSTANTS
+from judge.terms import AXES, table, value
+
+TOLERANCE = 9e-13
+ROOM = 4  # ours and the product's "size of the operands" may differ by this factor
+FALSE_ALARMS = 1e-6
+NEARLY_TRIVIAL = 1e-5  # a right side within this share of the trivial bound need not count as live
+# Whole numbers, and the terms that keep them so.
+WHOLE = {"K", "d", "m", "c", "t", "X", "Y", "S", "A", "H", "k", "h", "N", "n", "cell"}
+WHOLE |= {"+", "-", "negative", "abs", "Min", "Max", "define", "sum_over", "running_sum", "visited"}
+FRAGILE = {"sqrt", "norm", "exp", "**"}  # floats cannot tell whether rounding made these infinite or NaN
+
+
+class Maybe(NamedTuple):
+    surely: bool
+    possibly: bool
+
+    def __and__(self, other):
+        return Maybe(self.surely and other.surely, self.possibly and other.possibly)
+
+    def __or__(self, other):
+        return Maybe(self.surely or other.surely, self.possibly or other.possibly)
+
+    def __invert__(self):
+        return Maybe(not self.possibly, not self.surely)
+
+
+YES, NO, OPEN = Maybe(True, True), Maybe(False, False), Maybe(False, True)
+
+
+def maybe(condition):
+    return OPEN if condition.error else YES if condition.value else NO
+
+
+def some(maybes):
+    maybes = list(maybes)
+    return Maybe(any(x.surely for x in maybes), any(x.possibly for x in maybes))
+
+
+class Relation(NamedTuple):
+    kind: str  # "<=", "<" or "=="
+    left: terms.Node
+    right: terms.Node
+    gives_constant: bool
+
+    @property
+    def whole(self):
+        parts = [*self.left.walk(), *self.right.walk()]
+        return all(x.name in WHOLE or isinstance(x.literal, int) for x in parts)
+
+    @property
+    def fragile(self):
+        return any(x.name in FRAGILE for x in (*self.left.walk(), *self.right.walk()))
+
+
+def relations(statement):
+    """A chain stands for its conclusion, and then for each link."""
+    found = []
+    for part in statement.parts:
+        first, sides = not found, part.sides[::-1] if part.relation in (">=", ">") else part.sides
+        kind = {"<": "<", ">": "<", "==": "==", "Eq": "=="}.get(part.relation, "<=")
+        found.append(Relation(kind, sides[0], sides[-1], first and kind != "=="))
+        if len(sides) > 2:
+            links = list(enumerate(pairwise(sides), 2))
+            found += [Relation(kind, a, b, first and i == len(sides)) for i, (a, b) in links]
+    return found
+
+
+@dataclass
+class Check:
+    relation: int
+    run: tuple  # the point or the run, and the trial
+    episode: int | None
+    weight: int
+    left: ar.Number
+    right: ar.Number
+    tolerance: float
+    applies: Maybe
+    live: Maybe
+    false: Maybe  # whether the product must, or may, find its relation false
+    doubtful: bool  # whether it may call it undecided
+    on_events: Maybe = YES
+    event_in_doubt: bool = False
+
+    @property
+    def fails(self):
+        return self.applies & self.false
+
+    @property
+    def lost_in_rounding(self):
+        return all(abs(x.near) <= self.tolerance and (x.value or x.error) for x in (self.left, self.right))
+
+
+def decide(kind, a, b, scale, settled, whole, fragile):
+    """Whether the relation is false, whether that is in doubt, and the tolerance.
+
+    A statement of terms on inputs is `settled` exactly, so rounding excuses no false alarm there.
+    """
+    error = a.error + b.error
+    if a.unknown or b.unknown or not scale.finite or scale.error == math.inf:
+        return OPEN, True, math.inf
+    if not (a.finite and b.finite):
+        if error == math.inf or (a.near == b.near and kind != "<="):
+            return OPEN, True, math.inf
+        holds = a.near <= b.near and kind != "=="
+        if fragile and not settled and not (holds and a.near != b.near):
+            return (NO if holds else OPEN), True, 0.0
+        return (NO if holds else YES), False, 0.0
+    slack, exact, jumpy = b.value - a.value, a.exact and b.exact, a.jumpy or b.jumpy
+    margin = float(abs(slack) if kind == "==" else -slack)  # by how much it is false
+    allowed = TOLERANCE * abs(scale.near)
+    tolerance = ROOM * (TOLERANCE * (abs(a.near) + abs(b.near) + error / ar.ULP) + allowed)
+    if abs(margin) > tolerance:
+        return (YES if margin > 0 else NO), False, tolerance
+    if jumpy and not settled:
+        return OPEN, True, tolerance
+    if not exact and abs(margin) <= ar.FINER * error:  # a tie, as far as 60 digits show
+        return (OPEN if kind == "<" or jumpy else NO), True, tolerance
+    if kind == "<" and slack == 0:
+        certain = (settled and exact and not jumpy) or whole
+        return (YES if certain else OPEN), not certain, tolerance
+    if margin > 0:
+        return (OPEN if settled or margin > allowed / ROOM else NO), True, tolerance
+    return NO, jumpy or not exact or (kind == "<" and not settled), tolerance
+
+
+def trivial_bound(statement):
+    first = relations(statement)[0]
+    return statement.trivial or (None if first.kind == "==" else _free_bound(first.left))
+
+
+def _free_bound(x):
+    """The regret is at most H in each episode, which bounds a multiple of it too."""
+    if x.name == "regret":
+        return terms.apply("*", terms.Node("H"), terms.apply("+", terms.Node("k", axes=x.axes), 1))
+    if x.name == "define":
+        return _free_bound(x.args[0])
+    for i, factor in enumerate({"*": x.args, "/": x.args[:1]}.get(x.name, ())):
+        if factor.name in ("regret", "define") and (bound := _free_bound(factor)):
+            return terms.apply("abs", terms.apply(x.name, bound, x.args[1 - i]))
+    return None
+
+
+def is_live(right, trivial, live_when):
+    if right.finite and trivial.finite and 0 < trivial.near - right.near < NEARLY_TRIVIAL * abs(trivial.near):
+        return ar.both(ar.UNKNOWN, live_when)
+    return ar.both(ar.below(right, trivial), live_when)
+
+
+def checks_at(statement, point, number, settled):
+    """Each check at one point, in all its trials, or on one run."""
+
+    def optional(x, default):
+        return table(default) if x is None else value(x, point)
+
+    where, live_when = optional(statement.where, ar.ONE), optional(statement.live_when, ar.ONE)
+    scale, found = optional(statement.scale, ar.ZERO), []
+    broken = {}  # by run: the first episode in which an event surely fails, and that in which it may
+    event_in_doubt = False
+    for event in statement.given:
+        for check in checks_at(event, point, number, settled=False):  # events are judged in floats
+            event_in_doubt |= check.doubtful
+            sure, possible = broken.get(check.run, (math.inf, math.inf))
+            if check.fails.surely:
+                sure = min(sure, check.episode or 0)
+            if check.fails.possibly or (check.doubtful and check.applies.possibly):
+                possible = min(possible, check.episode or 0)
+            broken[check.run] = sure, possible
+    for i, relation in enumerate(relations(statement)):
+        left, right = value(relation.left, point), value(relation.right, point)
+        trivial = optional(trivial_bound(statement), ar.Number(math.inf))
+        live = terms.each(is_live, 3)(right, trivial, live_when) if i == 0 else table(ar.ONE)
+        traits = settled, relation.whole, relation.fragile
+        fields = (statement.where, *((statement.live_when, trivial_bound(statement)) if i == 0 else ()))
+        axes = frozenset().union(*(x.axes for x in (relation.left, relation.right, *fields) if x))
+        entries = np.broadcast(left, right, where, live, scale)
+        for index, (a, b, applies, counts, size) in zip(np.ndindex(entries.shape), entries, strict=True):
+            trial, episode = index[AXES.index("trial")], index[AXES.index("episode")]
+            false, doubtful, tolerance = decide(relation.kind, a, b, size, *traits)
+            weight = point["weights"][trial] if "weights" in point else 1
+            episode = episode if "episode" in axes else None
+            check = Check(
+                i,
+                (number, trial),
+                episode,
+                weight,
+                a,
+                b,
+                tolerance,
+                maybe(applies),
+                maybe(counts),
+                false,
+                doubtful,
+            )
+            sure, possible = broken.get(check.run, (math.inf, math.inf))
+            # With no episode, it is about the constants of a run, or about the whole sequence of a point.
+            until = (sys.maxsize if statement.examples else 0) if episode is None else episode
+            check.on_events, check.event_in_doubt = Maybe(until < possible, until < sure), event_in_doubt
+            if statement.fails_at_most is None:
+                check.applies &= check.on_events
+            if doubtful:  # a check that is not decided is not counted
+                check.applies &= OPEN
+            found.append(check)
+    return found
+
+
+def leading_factor(x):
+    """The product of the numbers that multiply a side."""
+    if all(part.args or part.literal is not None or part.name in ("e", "pi") for part in x.walk()):
+        return value(x, CONSTANTS).item().near
+    if x.name == "*":
+        return leading_factor(x.args[0]) * leading_factor(x.args[1])
+    return leading_factor(x.args[0]) if x.name == "/" else 1.0
+
+
+def tail(failed, runs, rate):
+    """The chance of `failed` failures or more, or 1/2 where that is more."""
+    if failed <= runs * rate:
+        return 0.5
+    ways = math.lgamma(runs + 1) - math.lgamma(failed + 1) - math.lgamma(runs - failed + 1)
+    found, mass = 0.0, math.exp(ways + failed * math.log(rate) + (runs - failed) * math.log1p(-rate))
+    while mass > 1e-12 * found and failed <= runs:
+        found += mass
+        mass *= (runs - failed) / (failed + 1) * rate / (1 - rate)
+        failed += 1
+    return found
+
+
+class Range(NamedTuple):
+    """A figure lies from `low` to `high`, and may be None only if it is `optional`."""
+
+    low: float
+    high: float
+    optional: bool = False
+
+    def admits(self, x):
+        if x is None:
+            return self.optional
+        return self.low <= x <= self.high or (self.low, self.high) == ANY
+
+
+ANY = (-math.inf, math.inf)
+
+
+def least(candidates):
+    """Of pairs: whether it counts, and the interval in which it lies."""
+    candidates = list(candidates)
+    low = min((low for counts, (low, _) in candidates if counts.possibly), default=math.inf)
+    sure = [high for counts, (_, high) in candidates if counts.surely]
+    if not any(counts.possibly for counts, _ in candidates):
+        return Range(math.inf, -math.inf, True)
+    return Range(low, min(sure, default=math.inf), not sure)
+
+
+def largest(candidates):
+    found = least((counts, (-high, -low)) for counts, (low, high) in candidates)
+    return Range(-found.high, -found.low, found.optional)
+
+
+def slack_of(check, counts, kind):
+    a, b = check.left, check.right
+    if check.tolerance == math.inf or math.isnan(slack := b.near - a.near):
+        return counts & OPEN, ANY
+    slack = -abs(slack) if kind == "==" else slack
+    room = check.tolerance + sys.float_info.min
+    return counts & (OPEN if slack == math.inf else YES), (slack - room, slack + room)
+
+
+def ratio_of(check, counts):
+    """Where both sides are non-negative. One whose right side may be 0 is left open."""
+    a, b = check.left, check.right
+    if check.tolerance == math.inf or a.undefined or b.undefined:
+        return counts & OPEN, ANY
+    if a.near < -check.tolerance or b.near < -check.tolerance:
+        return NO, ANY
+    if not (a.finite and b.finite) or b.near <= 2 * check.tolerance:
+        return counts & OPEN, ANY
+    ratio, room = a.near / b.near, 2 * check.tolerance / b.near
+    return counts & (YES if a.near >= 4 * a.error else OPEN), (
+        ratio - room * (1 + ratio),
+        ratio + room * (1 + ratio),
+    )
+
+
+def count(pairs):
+    pairs = list(pairs)
+    return Range(sum(n for n, x in pairs if x.surely), sum(n for n, x in pairs if x.possibly))
+
+
+class Expected:
+    """`verdicts` holds those that are right, and `figures` gives a Range for each field of a result."""
+
+    def __init__(self, statement, points, settled):
+        self.statement, self.relations, self.checks, self.met = statement, relations(statement), [], []
+        self.settled = settled
+        self.sizes = {}  # of each point, run or kind of trial
+        for number, point in enumerate(points):
+            conditions = [x for condition in statement.assumes for x in value(condition, point).flat]
+            met = ~some(~maybe(x) for x in conditions)
+            self.met.append(met)
+            self.sizes |= {(number, i): (n, met) for i, n in enumerate(point.get("weights", [1]))}
+            for check in checks_at(statement, point, number, settled) if met.possibly else ():
+                check.applies &= met
+                self.checks.append(check)
+        self.first = [x for x in self.checks if x.relation == 0]
+        failed = dict.fromkeys(self.sizes, NO)
+        for check in self.checks:
+            failed[check.run] |= check.fails
+        self.runs = count(self.sizes.values())
+        self.failed_runs = count((self.sizes[run][0], x) for run, x in failed.items())
+        self.refuted = self._refuted()
+        self.verdicts = self._verdicts()
+
+    def _refuted(self):
+        if self.statement.fails_at_most is None:
+            return some(x.fails for x in self.checks)
+        on_events = some(x.fails & x.on_events for x in self.checks) if self.statement.given else NO
+        rate = self.statement.proven_at_most or self.statement.fails_at_most
+        surely = tail(self.failed_runs.low, self.runs.high, rate) < FALSE_ALARMS * 1e-5
+        return on_events | Maybe(
+            surely,
+            tail(self.failed_runs.high, max(self.runs.low, self.failed_runs.high), rate) <= FALSE_ALARMS,
+        )
+
+    def _verdicts(self):
+        if self.refuted.surely:
+            return {"violated"}
+        found, met = {"violated"} if self.refuted.possibly else set(), some(self.met)
+        if not met.surely:  # inputs of which none meets the conditions are vacuous
+            found.add("vacuous" if self.statement.examples else "skipped")
+            found.add("skipped")
+        if not met.possibly:
+            return found
+        live = some(x.applies & x.live for x in self.first)
+        if not live.surely:
+            found.add("vacuous")
+        if any(x.applies.possibly and (x.doubtful or not x.applies.surely) for x in self.checks):
+            found.add("inconclusive")
+        if any(x.event_in_doubt or (x.lost_in_rounding and not self.settled) for x in self.checks):
+            found.add("inconclusive")
+        if live.possibly:
+            found |= self._unrefuted()
+        return found
+
+    def _unrefuted(self):
+        """A probability claim is held if the 95% upper bound on its rate is below twice the allowance."""
+        allowed, runs = self.statement.fails_at_most, self.runs.high
+        if allowed is None:
+            return {"held"}
+        rate = self.statement.proven_at_most or allowed
+        if self.failed_runs.low > runs * 2 * allowed:
+            return {"inconclusive"}
+        if self.failed_runs.high <= runs * rate and runs * rate >= 30:
+            return {"held"}
+        return {"held", "inconclusive"}
+
+    def figures(self, violated):
+        kinds = [x.kind for x in self.relations]
+        shown = [(x, x.applies & x.live) for x in self.first]
+        figures = {
+            "checks": count((x.weight, x.applies) for x in self.first),
+            "live_checks": count((x.weight, live) for x, live in shown),
+            "violations": count((x.weight, x.fails) for x in self.checks),
+            "runs": self.runs,
+            "failed_runs": self.failed_runs,
+        }
+        failing = [(x, x.fails if violated else x.fails & OPEN) for x in self.checks if x.false.possibly]
+        figures["min_slack"] = least(slack_of(x, counts, kinds[x.relation]) for x, counts in shown + failing)
+        figures["max_ratio"] = largest(
+            ratio_of(x, counts) for x, counts in shown + failing if kinds[x.relation] != "=="
+        )
+        if (violated or failing) and figures["max_ratio"].low < 1 + 1e-9:  # it would read as a pass
+            figures["max_ratio"] = figures["max_ratio"]._replace(optional=True)
+        factor = self.statement.constant or leading_factor(self.relations[0].right)
+        if 0 < factor < math.inf:
+            figures["best_constant"] = self._best_constant(factor)
+        return figures
+
+    def _best_constant(self, factor):
+        """With it the same data must pass, so there is none if a check fails whatever the factor."""
+        bounded = [x for x in self.checks if self.relations[x.relation].gives_constant]
+        if any(
+            x.fails.surely and x.left.near > x.tolerance and x.right.near <= 0 == x.right.error
+            for x in bounded
+        ):
+            return Range(math.inf, math.inf, True)
+        hopeless = any(
+            x.fails.possibly and not (x.right.near > x.tolerance and x.left.finite) for x in bounded
+        )
+        best = largest(ratio_of(x, x.applies) for x in bounded)
+        return Range(
+            best.low * factor * (1 - 1e-9), best.high * factor * (1 + 1e-9), best.optional or hopeless
+        )
+
+    def disagreements(self, result):
+        """With the product's result, in words, by field."""
+        if result.verdict not in self.verdicts:
+            return {
+                "verdict": f"{result.verdict} ({result.reason}), not {' or '.join(sorted(self.verdicts))}"
+            }
+        figures = self.figures(result.verdict == "violated")
+        return {
+            name: f"{getattr(result, name)}, not {expected}"
+            for name, expected in figures.items()
+            if not expected.admits(getattr(result, name))
+        }

@@ -1,0 +1,64 @@
+"""On the same points, draws and runs, the product and the independent judge give the same answers."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from judge.comparison import compare, report
+from judge.domains import INPUTS, RUNS, SAMPLES
+from judge.statements import NUMBER_FIELDS, TERM_FIELDS, generate
+from judge.terms import TERMS
+
+import verify
+import verify.quantities
+
+COUNTS = ((INPUTS, 900), (RUNS, 400), (SAMPLES, 80))
+# Public names that state nothing. Classes are left out as such.
+NO_TERMS = {"run", "checks", "check_family", "evaluate", "term", "RTOL", "known_rewards"}
+# It needs a plan that is a backup of its own model, and tests/quantities holds it against a reference.
+NOT_GENERATED = {"model_error"}
+
+
+@pytest.fixture(scope="module")
+def statements():
+    return {domain.name: generate(domain, count, seed=0) for domain, count in COUNTS}
+
+
+@pytest.mark.parametrize("domain", [INPUTS, RUNS, SAMPLES], ids=lambda x: x.name)
+def test_the_product_agrees_with_the_judge(domain, statements, tmp_path):
+    found = list(compare(domain, statements[domain.name], tmp_path))
+    assert not (disagreements := report(found)), disagreements
+    # The judge leaves little open, so agreement says something.
+    decided = Counter(x.verdict for x in found if len(x.expected.verdicts) == 1)
+    assert decided.total() > 0.7 * len(found)
+    assert min(decided["held"], decided["violated"]) > 0.15 * len(found)
+    assert decided["vacuous"] > 0
+
+
+def test_each_public_term_is_generated(statements):
+    """To add one, add a `term` to terms.py, or a leaf to domains.py."""
+    lemmas = [x.written("id", "", {}) for group in statements.values() for x in group]
+    source = " ".join([*lemmas, *(domain.declared for domain, _ in COUNTS)])
+    public = {
+        name: getattr(module, name) for module in (verify, verify.quantities) for name in module.__all__
+    }
+    terms = {name for name, x in public.items() if not isinstance(x, type)}
+    assert terms - set(re.findall(r"\w+", source)) - NO_TERMS - NOT_GENERATED == set()
+
+
+def test_each_term_leaf_and_field_of_the_generator_is_drawn(statements):
+    everything = [x for group in statements.values() for x in group]
+    assert set(TERMS) - {name for x in everything for name in x.names()} == set()
+    for domain, _ in COUNTS:
+        group = statements[domain.name]
+        assert set(domain.leaves) - {name for x in group for name in x.names()} == set()
+        assert all(any(getattr(x, name) for x in group) for name in (*TERM_FIELDS, "assumes", "given"))
+    assert all(any(getattr(x, name) for x in everything) for name in NUMBER_FIELDS)
+
+
+def test_the_judge_imports_nothing_of_the_product():
+    for name in ("arithmetic", "terms", "domains", "expected", "statements"):
+        source = Path(__file__).with_name(f"{name}.py").read_text()
+        code = re.sub(r'""".*?"""', "", source, flags=re.DOTALL)
+        assert "verify" not in code
