@@ -23,6 +23,7 @@ _HOMES = (
     "episodic.mdp",
     "episodic.family",
     "episodic.rounds",
+    "episodic.stochastic",
     "results.records",
     "api",
     "commands.check_family",
@@ -32,6 +33,7 @@ __all__ = [
     "MDP",
     "RTOL",
     "AgentError",
+    "AnyPolicy",
     "Assumption",
     "Batch",
     "Eq",
@@ -150,6 +152,7 @@ if TYPE_CHECKING:
     from verify.episodic.family import Batch, Family, Rate
     from verify.episodic.mdp import MDP, Instance
     from verify.episodic.rounds import Rounds
+    from verify.episodic.stochastic import AnyPolicy
     from verify.results.records import Results
 else:
 

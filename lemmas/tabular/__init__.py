@@ -8,6 +8,7 @@ optimistic_runs = [ucbvi_runs, Runs("optimistic")]
 TITLE = "Tabular MDPs and UCBVI"
 CONTENTS = (
     "algorithm",
+    "greedy",
     "chain",
     "l1_concentration",
     "value_concentration",

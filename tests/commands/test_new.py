@@ -30,7 +30,7 @@ def test_its_lemmas_and_those_it_inherits_hold_on_its_agent_alone(draft, verify_
     results = Results.load("reports/results.json")
     assert done.exit_code == 0, done.output
     assert {x.id: x.verdict for x in results.lemmas} == dict.fromkeys(
-        ["optimism", "regret-from-optimism", *OWN], "held"
+        ["acts-on-q", "value-from-q", "optimism", "regret-from-optimism", *OWN], "held"
     )
     assert {run.family for run in results.regrets} == {"draft"}
     assert len(results["draft-regret"].waterfall.bars) == 5

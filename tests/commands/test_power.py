@@ -3,7 +3,7 @@
 import pytest
 
 from verify import Results
-from verify.commands import power
+from verify.commands import planted, power
 from verify.episodic.family import Batch
 from verify.loading.families import find
 from verify.loading.subject import Subject
@@ -14,9 +14,9 @@ from verify.results.records import Settings
 def few_runs(monkeypatch):
     for lists in (find("ucbvi").compiled_runs, find("ucbvi").runs):
         monkeypatch.setitem(lists, "quick", [Batch("gamble:H=2", 600, 12)])
-    power._reference.cache_clear()
+    planted._reference.cache_clear()
     yield
-    power._reference.cache_clear()
+    planted._reference.cache_clear()
 
 
 def plant(monkeypatch, *names):

@@ -41,7 +41,7 @@ def check(verify_command):
         (changed("plan.V = np.zeros((5, 2))"), "`V` with shape (5, 2). It must have [H, S] = (4, 2)"),
         (changed("plan.Q = plan.Q.T"), "It must have [H, S, A] = (4, 2, 3)"),
         (changed("plan.V = [[1, 2], [3]]"), "`V` that is not an array"),
-        (changed("plan.V = None"), "Both are required"),
+        (changed("plan.V = None"), "left `V` empty"),
         (changed("plan.policy[1, 0] = 3"), "the action 3 at stage 1, state 0"),
         (changed("plan.policy[1, 0] = -1"), "the action -1 at stage 1, state 0"),
         (changed("plan.policy = plan.policy + 0.5"), "whole numbers from 0 to 2"),

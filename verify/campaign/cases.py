@@ -172,6 +172,8 @@ def _add_family(
     chosen: bool,
 ) -> None:
     family = subject.family
+    if chosen and family.unchecked:
+        campaign.notes.append(f"The family {family.name} does not check {family.unchecked}")
     if mdp is None:
         for batch in subject.batches(settings.profile):
             campaign.cases += _batch(batch, subject, entries, settings)

@@ -16,6 +16,7 @@ from verify import quantities
 from verify.base.arrays import Array, Floats
 from verify.base.errors import AgentError, InputError, nearest
 from verify.campaign.cases import Case
+from verify.campaign.trail import Trail
 from verify.claims.evaluate import Block, Program
 from verify.claims.judge import Judge, Setting
 from verify.claims.outcome import Outcome
@@ -45,6 +46,7 @@ class Played:
     episodes: int = 0  # simulated and checked one by one
     seconds: float = 0.0
     interrupted: bool = False
+    trail: Trail = field(default_factory=Trail)
     drawing: Drawing | None = field(default=None, repr=False)
 
 
@@ -75,6 +77,7 @@ def play(
             with _timed(played):
                 for block in rollout.blocks(judge.reads, case.stop_after or case.episodes):
                     judge(block)
+                    played.trail.extend(block["actions" if rollout.one_by_one else "policy"])
                     played.episodes += len(block["k"]) * rollout.one_by_one
                     advance(played.episodes)
                     if until_failure and any(outcome.failed for outcome in outcomes.values()):
@@ -183,7 +186,12 @@ def _locate(block: Block, at: dict[str, int], row: int) -> dict[str, int]:
     if "state" not in at and "states" not in block:
         return at
     s = at["state"] if "state" in at else int(block["states"][row, h])
-    return {"episode": at["episode"], "stage": h, "state": s, "action": int(block["policy"][row, h, s])} | at
+    place = {"episode": at["episode"], "stage": h, "state": s}
+    if block["policy"].ndim == 3:
+        place["action"] = int(block["policy"][row, h, s])
+    elif "state" not in at:  # the policy is probabilities
+        place["action"] = int(block["actions"][row, h])
+    return place | at
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from verify.campaign.play import play
 from verify.campaign.workers import Workers
 from verify.claims.lemma import Lemma
 from verify.claims.origin import stated_in
+from verify.commands.planted import catalogue_run, regressions
 from verify.commands.run import run, validate
 from verify.episodic.family import Family, families_of
 from verify.loading.catalogue import Entry, arranged, select, stated_near
@@ -137,7 +138,13 @@ class _Audit:
         return f"its wrong variant ({wrong.why}) is not caught: it is {found.verdict}{ratio}. {found.reason}"
 
     def _bug(self, kind: type) -> str | None:
-        if cause(Subject.member(self.family, kind, self.paper), self.owed, self.settings):
+        subject = Subject.member(self.family, kind, self.paper)
+        if self.family.gate_only:
+            results = catalogue_run(subject, self.settings)
+            if any(lemma.failed for lemma in results.lemmas) or regressions(subject, results):
+                return None
+            return "it passes the gate against the built-in. Add runs on which its regret is higher."
+        if cause(subject, self.owed, self.settings):
             return None
         return "no lemma catches it. State the step that it breaks, or add a run on which it shows."
 

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,12 @@ from verify.base.errors import InputError, nearest
 from verify.campaign.cases import built_in
 from verify.campaign.provenance import provenance
 from verify.campaign.workers import Advance, Job, Workers
-from verify.commands.run import STOPS, UNFINISHED, cause, partial_note, run, validate
-from verify.loading.catalogue import Entry, select
+from verify.commands.planted import catalogue_run, regressions
+from verify.commands.run import STOPS, UNFINISHED, cause, partial_note, validate
+from verify.loading.catalogue import select
 from verify.loading.families import Paper, declared_in, families
 from verify.loading.subject import Subject
 from verify.report import output
-from verify.results.baseline import Baseline
-from verify.results.compare import compare
 from verify.results.records import Bug, Catch, Power, Results, Settings
 
 SCALES = (*(round(2 ** (-i / 2), 4) for i in range(1, 21)), 0.0)  # of the bonus, from the smallest cut on
@@ -84,14 +83,19 @@ def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
 
 def trial(subject: Subject, settings: Settings) -> Bug:
     """One bug, with all that it exposes and then with only its policy and V."""
-    blind = _run(replace(subject, blind=True), settings)
+    blinded = replace(subject, blind=True)
+    blind = catalogue_run(blinded, settings)
+    regressed = regressions(blinded, blind)
+    caught = _catches(catalogue_run(subject, settings))
+    if subject.family.gate_only and regressed:
+        caught = caught or [Catch(lemma=f"gate: {regressed[0]}", role="guarantee")]
     return Bug(
         name=subject.agent.__name__,
         family=subject.family.name,
         description=(inspect.getdoc(subject.agent) or "").partition("\n")[0],
-        caught=_catches(_run(subject, settings)),
+        caught=caught,
         caught_blind=_catches(blind),
-        regressed_blind=_regressions(subject, blind),
+        regressed_blind=regressed,
     )
 
 
@@ -104,7 +108,7 @@ def bonus_cut(subject: Subject, settings: Settings) -> float | None:
 
     def breaks(scale: float) -> bool:
         cut = subject.with_settings({_scale_setting(subject): scale})
-        return bool(_catches(_run(cut, settings, guarantees)))
+        return bool(_catches(catalogue_run(cut, settings, guarantees)))
 
     position = bisect_left(SCALES, True, key=breaks)
     return SCALES[position] if position < len(SCALES) else None
@@ -116,15 +120,6 @@ def _scale_setting(subject: Subject) -> str:
     return next((name for name in parameters if name.endswith("_scale")), "")
 
 
-def _run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
-    entries = select([], subject.paper) if entries is None else entries
-    own = settings.model_copy(update={"algorithm": subject.name})
-    results = run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
-    if not results.complete:
-        raise KeyboardInterrupt
-    return results
-
-
 def _catches(results: Results) -> list[Catch]:
     """In the order of the proof."""
     return [
@@ -132,20 +127,3 @@ def _catches(results: Results) -> list[Catch]:
         for lemma in results.lemmas
         if lemma.failed and lemma.violation and not lemma.erratum
     ]
-
-
-def _regressions(subject: Subject, blind: Results) -> list[str]:
-    """What the gate finds beside violations, against the built-in seen in the same way."""
-    family = subject.family.name
-    if subject.learns_rewards != built_in(family, subject.paper).learns_rewards:
-        return []  # it would differ from the built-in even without its bug
-    baseline = _reference(family, subject.paper, subject.fast, blind.settings.profile, blind.settings.seed)
-    findings = compare(baseline, blind, family).findings
-    words = {"regret": "regret", "slack": "slack of {}", "lost": "{} not live"}
-    return [words[x.kind].format(x.subject) for x in findings if x.kind in words]
-
-
-@lru_cache(maxsize=16)
-def _reference(family: str, paper: Paper | None, fast: bool, profile: Any, seed: int) -> Baseline:
-    subject = replace(built_in(family, paper), blind=True, as_plain=not fast)
-    return Baseline.of(_run(subject, Settings(profile=profile, seed=seed)))

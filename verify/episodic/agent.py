@@ -41,8 +41,8 @@ class Task:
 class Plan:
     """What an agent commits to before an episode. It is copied, so the agent may reuse its arrays."""
 
-    policy: Array  # [H, S]
-    V: Array  # [H, S]
+    policy: Array  # [H, S]; in the family `any` it may be probabilities [H, S, A]
+    V: Array = None  # type: ignore[assignment]  # [H, S]; only that family may leave it out
     Q: Array | None = None  # [H, S, A]
     bonus: Array | None = None  # [H, S, A]
     P_hat: Array | None = None  # [H, S, A, S]

@@ -37,13 +37,19 @@ class Episodes:
         self._who = f"{type(agent).__name__}.plan, in episode 0,"
         self._compiled = is_compiled(type(agent))
         self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
-        self._fields = first_plan(self._plan, task, self._who)
+        self._fields = self._first_fields()
         if clash := set(self._fields) & {*_TRAJECTORY, "mdp", "task", "instance", "memory", "stationary"}:
             raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
         self.supplied = (*_TRAJECTORY, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]
         self.single = {name for name, x in self._fields.items() if is_single(x)}
         self.rows = task.K
+
+    def _first_fields(self) -> dict[str, Array]:
+        return first_plan(self._plan, self.task, self._who)
+
+    def _player(self) -> Player:
+        return Player(self.agent, self._plan, self.task, self.single)
 
     def blocks(self, wanted: Collection[str], episodes: int) -> Iterator[dict[str, Array]]:
         H, learns = self.task.H, self.task.rewards is None
@@ -62,7 +68,7 @@ class Episodes:
             loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
             tape = self._copies(policy, tapes)
         else:
-            loop, player, tape = _plain_loop, Player(self.agent, self._plan, self.task, self.single), tapes
+            loop, player, tape = _plain_loop, self._player(), tapes
         for first in range(0, episodes, size):
             count = min(size, episodes - first)
             self._moves.random(out=moves[:count])

@@ -63,7 +63,7 @@ _TABULAR = {
     "standard": [*_SMALL, Batch("gamble:H=2", 2_000, 12), Batch("random:S=2,A=2,H=2", 20_000, 4)],
     "deep": [*_SMALL, Batch("gamble:H=3", 30_000, 12), Batch("random:S=3,A=2,H=3", 500_000, 4)],
 }
-_NOT_INHERITED = ("without", "bugs", "variants", "rates")
+_NOT_INHERITED = ("without", "bugs", "variants", "gate_only", "unchecked", "rates")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +78,8 @@ class Family:
     agent: type | None = None  # the built-in, which `--algorithm NAME` runs
     bugs: Sequence[type] = ()  # agents that must each violate a lemma
     variants: Sequence[type] = ()  # agents that may violate none
+    gate_only: bool = False  # its lemmas ask nothing of an agent, so its bugs must fail the gate instead
+    unchecked: str = ""  # told to whoever brings an agent, after "The family NAME does not check"
     adapters: Mapping[str, type] = field(default_factory=dict)  # for libraries, by their `--algorithm`
 
     learns_rewards: bool | None = None  # for an agent that does not say
@@ -101,7 +103,7 @@ class Family:
 
     drawn_start: bool | None = None  # whether its proof covers a start state that each episode draws
     normalised: bool | None = None  # whether returns lie in [0, 1] and not in [0, H]
-    rollout: Any = Episodes  # or a subclass of Rounds
+    rollout: Any = Episodes  # or AnyPolicy, or a subclass of Rounds
     rates: Sequence[Rate] = ()
     origin: Path | None = None  # the file that declares it
 

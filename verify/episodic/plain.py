@@ -41,8 +41,8 @@ def arrays_of(plan: object, who: str) -> dict[str, Any]:
     """The fields that a plan exposes, extras included, by name."""
     if not isinstance(plan, Plan):
         raise AgentError(f"{who} returned {type(plan).__name__}. Return verify.Plan(policy=..., V=...).")
-    if plan.policy is None or plan.V is None:
-        raise AgentError(f"{who} left `policy` or `V` empty. Both are required.")
+    if plan.policy is None:
+        raise AgentError(f"{who} left `policy` empty. It is required.")
     if plan.extras is not None and not isinstance(plan.extras, Mapping):
         raise AgentError(f"{who} returned `extras` as {type(plan.extras).__name__}. Give a dict of arrays.")
     fields = {name: value for name in PLAN_AXES if (value := getattr(plan, name)) is not None}
@@ -63,10 +63,13 @@ def checked(name: str, value: Any, shape: tuple[int, ...] | None, who: str) -> A
     return array
 
 
-def first_plan(plan: object, task: Task, who: str) -> dict[str, Array]:
+def first_plan(plan: object, task: Task, who: str, needs_values: bool = True) -> dict[str, Array]:
     """The fields of an agent's first plan, which all its later ones must repeat."""
+    fields = arrays_of(plan, who)
+    if needs_values and "V" not in fields:
+        raise AgentError(f'{who} left `V` empty. It is required, unless the agent has `family = "any"`.')
     shapes = {name: tuple(getattr(task, size) for size in axes) for name, axes in PLAN_AXES.items()}
-    return {name: checked(name, value, shapes.get(name), who) for name, value in arrays_of(plan, who).items()}
+    return {name: checked(name, value, shapes.get(name), who) for name, value in fields.items()}
 
 
 def check_policy(policy: Array, A: int, who: str) -> None:
@@ -111,7 +114,7 @@ class Player:
         except (Exception, SystemExit) as error:
             raise _blamed(self._who(), error) from error
 
-    def record(self, tapes: dict[str, Floats], policy: Array, k: int) -> None:
+    def record_policy(self, policy: Array, k: int) -> None:
         plan = self.latest
         chosen = plan.policy if type(plan) is Plan else None
         usual = type(chosen) is np.ndarray and chosen.dtype is _LONG and chosen.shape == policy.shape[1:]
@@ -119,16 +122,23 @@ class Player:
             chosen = self._field("policy", policy.shape[1:])
             check_policy(chosen, self.task.A, self._who())
             policy[k] = chosen
+
+    def record(self, tapes: dict[str, Floats], policy: Array, k: int) -> None:
+        self.record_policy(policy, k)
+        plan = self.latest
         for name, tape in tapes.items():
             value = getattr(plan, name) if name in PLAN_AXES else None
             usual = type(value) is np.ndarray and value.dtype is _DOUBLE and value.shape == tape.shape[1:]
             tape[k] = value if usual else self._field(name, tape.shape[1:])
 
-    def _field(self, name: str, shape: tuple[int, ...]) -> Array:
+    def _shown(self, name: str) -> Any:
         who = self._who()
         if (value := arrays_of(self.latest, who).get(name)) is None:
             raise AgentError(f"{who} left out `{name}`. Each plan has the fields of the first.")
-        if is_single(array := checked(name, value, shape, who)):
+        return value
+
+    def _field(self, name: str, shape: tuple[int, ...]) -> Array:
+        if is_single(array := checked(name, self._shown(name), shape, self._who())):
             self.single.add(name)
         return array
 

@@ -17,6 +17,7 @@ from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import ATOM, DEFINED, Axes, Op, Term, in_order, ordered
 from verify.episodic.mdp import MDP
 from verify.episodic.rows import TILE, Rows, row_mean, stage_means
+from verify.episodic.stochastic import mixed_occupancy
 
 _WORTH_COMPARING = 12  # cells a stage, from which it pays to see whether their means can be reused
 CELL_AXES = ("episode", "stage", "state", "action")
@@ -50,6 +51,11 @@ def _all_states(mdp: MDP) -> Array:
 
 @intermediate
 def played_cells(mdp: MDP, policy: Array, _all_states: Array) -> Cells:
+    if policy.ndim == 4:
+        raise InputError(
+            "`played` and `expect` need one action in each state, and this agent's policy is probabilities. "
+            'Write sum_over(action_probability * x, "action"), and weigh it by `occupancy`.'
+        )
     return _listed(mdp, _all_states, policy + _all_states * mdp.A, (mdp.S,))
 
 
@@ -77,7 +83,7 @@ def _arrivals(states: Ints) -> Ints:
 @quantity(r"d^{\pi}_h(s)", "episode stage state")
 def occupancy(mdp: MDP, policy: Array) -> Floats:
     """The exact probability that this episode's policy is in state s at stage h."""
-    return mdp.occupancy(policy)
+    return mixed_occupancy(mdp, policy) if policy.ndim == 4 else mdp.occupancy(policy)
 
 
 @kernel

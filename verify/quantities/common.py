@@ -9,6 +9,7 @@ from verify.claims.quantity import Defined, Quantity, define, intermediate, quan
 from verify.claims.terms import Term
 from verify.episodic.agent import Task
 from verify.episodic.mdp import MDP
+from verify.episodic.stochastic import mixed_values
 from verify.quantities.cells import P, arrived, at_start, visited
 
 
@@ -88,10 +89,16 @@ def bonus(bonus: Floats) -> Floats:
     return bonus
 
 
+@quantity(r"\pi", "episode stage state action", nature="shown")
+def action_probability(mdp: MDP, policy: Array) -> Floats:
+    """The probability with which this episode's policy takes each action."""
+    return policy if policy.ndim == 4 else (policy[..., None] == np.arange(mdp.A)).astype(float)
+
+
 @quantity(r"V^{\pi}", "episode stage state", nature="value")
 def V_pi(mdp: MDP, policy: Array) -> Floats:
     """The exact values of this episode's policy."""
-    return mdp.values(policy)
+    return mixed_values(mdp, policy) if policy.ndim == 4 else mdp.values(policy)
 
 
 @quantity(r"V_{\max}", nature="size")

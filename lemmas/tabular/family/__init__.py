@@ -16,6 +16,9 @@ optimistic = Family(
     runs=runs.RUNS,
     compiled_runs=runs.COMPILED_RUNS,
     specs=specs,
+    unchecked="how an agent estimates its values, whether its bonus shrinks, or any rate of regret. Nor does "
+    "it check that the policy is greedy, unless the plan shows Q. `verify gate` compares the regret with a "
+    "baseline.",
 )
 
 ucbvi = Family(

@@ -1,0 +1,46 @@
+"""Runs a planted bug, and gates it against the built-in of its family."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from verify.campaign.cases import built_in
+from verify.campaign.workers import Workers
+from verify.commands.run import run
+from verify.loading.catalogue import Entry, select
+from verify.loading.families import Paper
+from verify.loading.subject import Subject
+from verify.results.baseline import Baseline
+from verify.results.compare import compare
+from verify.results.records import Results, Settings
+
+_WORDS = {"regret": "regret", "slack": "slack of {}", "lost": "{} not live"}
+
+
+def catalogue_run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
+    """With all the lemmas that it owes, or `entries`, and with no hunt."""
+    entries = select([], subject.paper) if entries is None else entries
+    own = settings.model_copy(update={"algorithm": subject.name})
+    results = run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
+    if not results.complete:
+        raise KeyboardInterrupt
+    return results
+
+
+def regressions(subject: Subject, results: Results) -> list[str]:
+    """What the gate finds beside violations, against the built-in seen in the same way."""
+    family, settings = subject.family.name, results.settings
+    if subject.learns_rewards != built_in(family, subject.paper).learns_rewards:
+        return []  # it would differ from the built-in even without its bug
+    baseline = _reference(family, subject.paper, subject.fast, subject.blind, settings.profile, settings.seed)
+    findings = compare(baseline, results, family).findings
+    return list(dict.fromkeys(_WORDS[x.kind].format(x.subject) for x in findings if x.kind in _WORDS))
+
+
+@lru_cache(maxsize=16)
+def _reference(
+    family: str, paper: Paper | None, fast: bool, blind: bool, profile: Any, seed: int
+) -> Baseline:
+    subject = replace(built_in(family, paper), blind=blind, as_plain=not fast)
+    return Baseline.of(catalogue_run(subject, Settings(profile=profile, seed=seed)))
