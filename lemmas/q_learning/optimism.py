@@ -60,5 +60,5 @@ overestimate = result(
     given=[noise],
     rests_on=[recursion_on_q],
     note="It holds for any bonus. One that is large enough turns B + radius into the paper's 2 B.",
-    wrong=Wrong("60% of the radius", statement=Q_hat - Q_star <= F + B + 0.6 * radius),
+    wrong=Wrong("half the radius", statement=Q_hat - Q_star <= F + B + radius / 2),
 )

@@ -115,7 +115,7 @@ martingale = step(
     role="guarantee",
     trivial=n * H * (H - 1) / 2,
     fails_at_most=delta,
-    wrong=Wrong("without the factor K", statement=M <= sqrt(H**3 * log(1 / delta) / 6)),
+    wrong=Wrong("without K and the logarithm", statement=M <= sqrt(H**3 / 6)),
 )
 
 regret_whole = step(

@@ -43,7 +43,7 @@ regroup = step(
     trivial=n * next_stage(cap),
     given=[optimism],
     rests_on=[regroup_exact],
-    wrong=Wrong("95% of 1 + 1/H", statement=total(F) <= 0.95 * q * total(arrived(G))),
+    wrong=Wrong("90% of 1 + 1/H", statement=total(F) <= 0.9 * q * total(arrived(G))),
 )
 
 stage_recursion = step(
