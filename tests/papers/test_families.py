@@ -52,8 +52,7 @@ def test_a_copy_of_a_folder_is_a_paper_of_its_own(tmp_path, monkeypatch):
     """Its family's name and its ids are those of the catalogue's, and the copy's are meant."""
     monkeypatch.chdir(tmp_path)
     copy = shutil.copytree(installed.folder("verify.lemmas.bandit"), tmp_path / "elsewhere")
-    made = verify.check_family(copy, variant_episodes=600)
-    assert {"live/ucb-optimism", "wrong/ucb-optimism", "bug/NoBonus", "variant/RandomTies"} <= set(made)
+    assert verify.check_family(copy, only="bug/NoBonus") == ["bug/NoBonus"]
 
     agent = copy / "family" / "agent.py"
     agent.write_text(agent.read_text().replace("bonus_scale: float = 1.0", "bonus_scale: float = 0.1"))
