@@ -191,8 +191,8 @@ def floor(a):
     if not a.exact and distance <= FINER * a.error:
         return UNKNOWN
     if a.error and distance <= 4 * a.error:
-        return rounded(math.floor(a.value), 1 + a.error, True, True)
-    return rounded(math.floor(a.value))
+        return rounded(math.floor(a.value), 1 + a.error, a.exact, True)
+    return rounded(math.floor(a.value), exact=a.exact)
 
 
 def ceil(a):

@@ -22,7 +22,8 @@ NEARLY_TRIVIAL = 1e-5  # a right side within this share of the trivial bound nee
 # Whole numbers, and the terms that keep them so.
 WHOLE = {"K", "d", "m", "c", "t", "X", "Y", "S", "A", "H", "k", "h", "N", "n", "cell"}
 WHOLE |= {"+", "-", "negative", "abs", "Min", "Max", "define", "sum_over", "running_sum", "visited"}
-FRAGILE = {"sqrt", "norm", "exp", "**"}  # floats cannot tell whether rounding made these infinite or NaN
+# Floats cannot tell whether rounding or overflow made these infinite or NaN.
+FRAGILE = {"sqrt", "norm", "exp", "**", "recursion", "over_visits", "product_over", "running_product"}
 
 
 class Maybe(NamedTuple):
@@ -64,7 +65,7 @@ class Relation(NamedTuple):
 
     @property
     def fragile(self):
-        return any(x.name in FRAGILE for x in (*self.left.walk(), *self.right.walk()))
+        return any(x.name.split()[0] in FRAGILE for x in (*self.left.walk(), *self.right.walk()))
 
 
 def relations(statement):
@@ -105,10 +106,11 @@ class Check:
         return all(abs(x.near) <= self.tolerance and (x.value or x.error) for x in (self.left, self.right))
 
 
-def decide(kind, a, b, scale, settled, whole, fragile):
+def decide(kind, a, b, scale, settled, on_inputs, whole, fragile):
     """Whether the relation is false, whether that is in doubt, and the tolerance.
 
     A statement of terms on inputs is `settled` exactly, so rounding excuses no false alarm there.
+    Elsewhere a failure within `scale` must be forgiven, but `on_inputs` it may be certified.
     """
     error = a.error + b.error
     if a.unknown or b.unknown or not scale.finite or scale.error == math.inf:
@@ -134,7 +136,7 @@ def decide(kind, a, b, scale, settled, whole, fragile):
         certain = (settled and exact and not jumpy) or whole
         return (YES if certain else OPEN), not certain, tolerance
     if margin > 0:
-        return (OPEN if settled or margin > allowed / ROOM else NO), True, tolerance
+        return (OPEN if on_inputs or margin > allowed / ROOM else NO), True, tolerance
     return NO, jumpy or not exact or (kind == "<" and not settled), tolerance
 
 
@@ -161,6 +163,10 @@ def is_live(right, trivial, live_when):
     return ar.both(ar.below(right, trivial), live_when)
 
 
+def _if_same(p, q):
+    return p if p.value == q.value and not q.error else ar.UNKNOWN
+
+
 def checks_at(statement, point, number, settled):
     """Each check at one point, in all its trials, or on one run."""
 
@@ -184,7 +190,14 @@ def checks_at(statement, point, number, settled):
         left, right = value(relation.left, point), value(relation.right, point)
         trivial = optional(trivial_bound(statement), ar.Number(math.inf))
         live = terms.each(is_live, 3)(right, trivial, live_when) if i == 0 else table(ar.ONE)
-        traits = settled, relation.whole, relation.fragile
+        if i == 0 and relation.kind == "==":  # Python may hand over the sides of == in either order
+            live = terms.each(_if_same, 2)(live, terms.each(is_live, 3)(left, trivial, live_when))
+        traits = (
+            settled,
+            bool(statement.examples) and "weights" not in point,
+            relation.whole,
+            relation.fragile,
+        )
         fields = (statement.where, *((statement.live_when, trivial_bound(statement)) if i == 0 else ()))
         axes = frozenset().union(*(x.axes for x in (relation.left, relation.right, *fields) if x))
         entries = np.broadcast(left, right, where, live, scale)
