@@ -103,6 +103,12 @@ def at_inputs(example):
     return point | {"hypothesis": table(ar.Number(int(example["y"] <= 0.75)))}
 
 
+def shaken(point):
+    """Where a statement cannot be settled exactly, a failure must survive moving its inputs a few ulps."""
+    moved = each(lambda a: ar.Number(a.value, a.error + ar.ULP * abs(a.near)), 1)
+    return point | {name: moved(x) for name, x in point.items() if name in ("x", "y", "a", "q", "v", "M")}
+
+
 SAMPLES = Domain(
     "samples",
     {
@@ -151,7 +157,7 @@ RUNS = Domain(
         "V_star": "stage state",
         **dict.fromkeys(["r", "Q_star"], "stage state action"),
         **dict.fromkeys(["V_hat", "V_pi", "Delta", "occupancy"], "episode stage state"),
-        **dict.fromkeys(["Q_hat", "bonus", "N"], "episode stage state action"),
+        **dict.fromkeys(["Q_hat", "bonus", "N", "action_probability"], "episode stage state action"),
         **dict.fromkeys(["p", "p_hat"], "episode stage next_state"),
     },
     """
@@ -249,6 +255,7 @@ def on_run(mdp, episodes, delta):
     run["gap"] = terms.at_start(run, subtract(run["V_star"], run["V_pi"]))
     run["regret"] = terms.running(ar.add, run["gap"])
     run["xi"] = terms.surprise(run, run["Delta"])
+    run["action_probability"] = computed(run["chosen"])
     run["occupancy"] = computed(occupancy(mdp, episodes))
 
     steps = multiply(multiply(run["in"], run["chosen"]), marks(states[:, 1:], S, "episode stage next_state"))

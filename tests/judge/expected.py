@@ -377,6 +377,8 @@ class Expected:
         rate = self.statement.proven_at_most or allowed
         if self.failed_runs.low > runs * 2 * allowed:
             return {"inconclusive"}
+        if self.failed_runs.high == 0 and runs >= 1000:  # enough to have rejected it
+            return {"held"}
         if self.failed_runs.high <= runs * rate and runs * rate >= 30:
             return {"held"}
         return {"held", "inconclusive"}

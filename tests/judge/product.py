@@ -105,6 +105,8 @@ class Batch:
             settled = (
                 self.domain is INPUTS and not replace(statement, scale=None).names() & self.domain.opaque
             )
+            if not settled and self.domain is not RUNS and statement.jumps():
+                points = map(domains.shaken, points)
             yield Expected(statement, points, settled)
 
 

@@ -44,6 +44,11 @@ class Statement:
     def names(self):
         return {x.name for x in self.nodes()}
 
+    def jumps(self):
+        """Whether a side has a step function in it."""
+        names = {x.name for part in self.parts for side in part.sides for x in side.walk() if x.args}
+        return any(name in ("floor", "ceil", "repeats") or TERMS[name].condition for name in names)
+
     def points(self):
         """Its examples, less the arrays that it does not use."""
         names = self.names()

@@ -320,7 +320,8 @@ def design(x, ridge):
     d = range(len(vectors[0]))
     matrix = [[ridge.item() if i == j else ar.ZERO for j in d] for i in d]
     for v in vectors:
-        leverages.append(ar.solve(matrix, v)[1])
+        form = ar.solve(matrix, v)[1]
+        leverages.append(ar.Number(form.value, form.error, exact=False, jumpy=form.jumpy))  # settled in balls
         matrix = [[ar.add(matrix[i][j], ar.multiply(v[i], v[j])) for j in d] for i in d]
         log_dets.append(ar.log(ar.solve(matrix, v)[0]))
     return table(log_dets, "episode"), table(leverages, "episode")
