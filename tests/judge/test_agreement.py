@@ -31,7 +31,7 @@ def test_the_product_agrees_with_the_judge(domain, statements, tmp_path):
     assert not (disagreements := report(found)), disagreements
     # The judge leaves little open, so agreement says something.
     decided = Counter(x.verdict for x in found if len(x.expected.verdicts) == 1)
-    assert decided.total() > 0.7 * len(found)
+    assert sum(x.expected.refuted.surely == x.expected.refuted.possibly for x in found) > 0.8 * len(found)
     assert min(decided["held"], decided["violated"]) > 0.15 * len(found)
     assert decided["vacuous"] > 0
 
