@@ -25,6 +25,7 @@ def describe(lemma: Lemma) -> LemmaResult:
         topic=topic(lemma),
         topic_title=topic_title(lemma),
         headline=lemma.headline,
+        layer=lemma.layer or "",
         latex=[r" \le ".join(map(printing.latex, _sides(part))) for part in lemma.parts],
         text=[" <= ".join(map(printing.text, _sides(part))) for part in lemma.parts],
         definitions=[f"{printing.latex(x)} = {printing.latex(x.args[0])}" for x in named],

@@ -112,6 +112,7 @@ def _regret(members: list[tuple[Case, Played]], bounds: dict[str, list[float]]) 
         kin=kin(case.subject.family, case.subject.paper),
         rates=[PrintedRate(**asdict(rate)) for rate in case.subject.family.rates],
         stationary=case.subject.stationary,
+        declared=first.declared,
         label=case.label,
         episodes=case.episodes,
         totals=[played.regret[-1] for _, played in members],

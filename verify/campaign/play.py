@@ -29,6 +29,7 @@ from verify.episodic.mdp import Instance
 from verify.episodic.plain import PLAN_AXES, call
 from verify.loading import families
 from verify.loading.subject import Subject
+from verify.quantities.declarations import Declarations, StandIns
 from verify.results.records import Drawing
 
 LIBRARY = {name: x for name in quantities.__all__ if isinstance(x := getattr(quantities, name), Term)}
@@ -47,6 +48,7 @@ class Played:
     seconds: float = 0.0
     interrupted: bool = False
     trail: Trail = field(default_factory=Trail)
+    declared: dict[str, str] = field(default_factory=dict)  # the texts of the agent's formulas
     drawing: Drawing | None = field(default=None, repr=False)
 
 
@@ -72,6 +74,7 @@ def play(
             played = Played(
                 instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows
             )
+            played.declared = judge.setting.fixed["declarations"].texts
             if all(outcome.skipped for outcome in outcomes.values()):
                 return played
             with _timed(played):
@@ -80,7 +83,7 @@ def play(
                     played.trail.extend(block["actions" if rollout.one_by_one else "policy"])
                     played.episodes += len(block["k"]) * rollout.one_by_one
                     advance(played.episodes)
-                    if until_failure and any(outcome.failed for outcome in outcomes.values()):
+                    if until_failure and any(x.failed and not x.excused for x in outcomes.values()):
                         break
     except AgentError as error:
         raise AgentError(f"{error} (on {instance.name}, with seed {case.seed})") from error.__cause__
@@ -117,11 +120,15 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Judge]:
     hidden = {*PLAN_AXES, *rollout.extras} - {"policy", "V"} if subject.blind else set()
     fixed = {"mdp": mdp, "instance": instance, "task": task, "stationary": subject.stationary}
     fixed["normalised"] = family.normalised
+    declarations = Declarations.of(agent, family, dict(fixed), _library(family))
+    fixed["declarations"] = declarations
     supplied = tuple(name for name in rollout.supplied if name not in hidden)
     # A lemma passed from Python is read anew in each campaign, in case its quantities were redefined.
     owners = tuple(entry.lemma if entry.file or entry.listed else entry for entry in case.entries)
     setting = Setting(
-        _statements(family, tuple(fixed), supplied, owners, threading.get_ident()),
+        _statements(
+            family, tuple(fixed), supplied, declarations.stand_ins(supplied), owners, threading.get_ident()
+        ),
         fixed=fixed,
         sizes={"stage": mdp.H, "state": mdp.S, "action": mdp.A, "next_state": mdp.S},
         episodes=rollout.rows,
@@ -129,17 +136,22 @@ def _start(case: Case, instance: Instance) -> tuple[Any, Judge]:
         locate=_locate,
         unavailable=partial(_unavailable, case, rollout.supplied),
         despite_assumptions=case.despite_assumptions,
+        own_bonus=declarations.declared,
     )
     return rollout, Judge([entry.lemma for entry in case.entries], setting)
 
 
 @lru_cache(maxsize=16)
 def _statements(
-    family: Family, fixed: tuple[str, ...], supplied: tuple[str, ...], *users: Hashable
+    family: Family, fixed: tuple[str, ...], supplied: tuple[str, ...], stand_ins: StandIns, *users: Hashable
 ) -> Statements:
     """One for each set of `users`: it keeps their terms alive, and two threads must not extend it at once."""
-    library = LIBRARY | {getattr(x, "name", ""): x for x in family.quantities}
-    return Statements(Program(library, fixed, offered=supplied), quantities.H)
+    program = Program(_library(family), fixed, offered=supplied, stand_ins=stand_ins)
+    return Statements(program, quantities.H)
+
+
+def _library(family: Family) -> dict[str, Term]:
+    return LIBRARY | {getattr(x, "name", ""): x for x in family.quantities}
 
 
 def _side_information(subject: Subject, task: Task, instance: Instance) -> Mapping[str, Any]:
@@ -166,6 +178,8 @@ def _read_only(value: Any) -> Any:
 
 def _unavailable(case: Case, supplied: tuple[str, ...], name: str) -> str:
     """Why a lemma is skipped. A name that is neither a field nor declared with `extra` is a mistake."""
+    if name in (quantities.declared_bonus.name, quantities.value_cap.name):
+        return f"the family {case.subject.family.name} has no `{name}`"
     own = [entry for entry in case.entries if not entry.listed]
     written = (x for entry in own for top in entry.lemma.terms for x in top.walk())
     declared = {x.name for x in written if isinstance(x, Quantity) and x.function is None}

@@ -16,6 +16,8 @@ def verdict(lemma: Lemma, checked: Sequence[Observed], trial: Trial | None) -> t
         return "violated", ""
     if trial and trial.rejected:
         return "violated", trial.record().note
+    if excuse := _excuse(checked):
+        return "skipped", excuse
     if doubt := _doubt(lemma, checked):
         return "inconclusive", doubt
     if not any(seen.count(tally.LIVE) for seen in checked if not seen.apart):
@@ -23,6 +25,24 @@ def verdict(lemma: Lemma, checked: Sequence[Observed], trial: Trial | None) -> t
     if trial and trial.shortfall:
         return "inconclusive", trial.shortfall
     return "held", trial.record().note if trial else ""
+
+
+def _excuse(checked: Sequence[Observed]) -> str:
+    """Why the bonus that the agent declared does not owe the lemma, or nothing."""
+    excused = [seen for seen in checked if seen.outcome.excused]
+    if short := [seen for seen in excused if seen.outcome.tested is None and seen.outcome.failed]:
+        return (
+            f"the declared bonus is not enough for the printed proof, in {len(short):,} of {len(checked):,} "
+            "runs, so optimism is tested as a claim of probability"
+        )
+    live = [seen for seen in checked if not seen.apart and (seen.count(tally.LIVE) or seen.outcome.failed)]
+    if any(seen.outcome.excused and seen.outcome.tested is not None for seen in live):
+        failed = sum(seen.outcome.failed for seen in live)
+        return (
+            f"the declared bonus owes no probability; it failed in {failed:,} of {len(live):,} live runs, "
+            f"a rate of {failed / len(live):.2g}"
+        )
+    return ""
 
 
 def _doubt(lemma: Lemma, checked: Sequence[Observed]) -> str:

@@ -38,7 +38,7 @@ class Program:
     `fixed` are the keys whose values stay the same all run, and `offered` all those that a block may have.
     Quantities in `supplied` are read from the block even if they have a function. `arithmetic` replaces
     operations by name, "real" being the conversion of a quantity's value, so that the same statement runs on
-    other kinds of number.
+    other kinds of number. Each quantity in `stand_ins` is computed as the term given for it.
     """
 
     def __init__(
@@ -48,7 +48,9 @@ class Program:
         supplied: Collection[Term] = (),
         arithmetic: Mapping[str, Callable[..., Any]] | None = None,
         offered: Collection[Any] = (),
+        stand_ins: Mapping[Term, Term] | None = None,
     ):
+        self.stand_ins = stand_ins or {}
         self.offered = {*offered, *fixed, *supplied}
         self.library, self.fixed, self.supplied = library, set(fixed), set(supplied)
         self.arithmetic = arithmetic or {}
@@ -159,6 +161,8 @@ class Program:
             return self._memory() if x == "memory" else self._read(x)
         if not isinstance(x, Quantity):
             return self.add(x)
+        if x in self.stand_ins:
+            return self._widened(self.stand_ins[x], x.axes)
         if (key := ("raw", id(x))) not in self._slots:
             if x in self._open:
                 raise InputError(f"the quantity {x.name} depends on itself. Rename one of its parameters.")
@@ -176,6 +180,13 @@ class Program:
                 compute = partial(_but_last, compute)
             self._slots[key] = self._node(key, partial(_checked, x, compute), _SIZES, *inputs)
         return self._slots[key]
+
+    def _widened(self, x: Term, axes: Axes) -> int:
+        """The slot of `x`, repeated along those of `axes` that it lacks."""
+        if x.axes == axes:
+            return self.add(x)
+        episodes = [self._read("k")] if "episode" in axes else []
+        return self._node(("widen", axes), partial(_repeated, axes), self.spread(x, axes), _SIZES, *episodes)
 
     def _call(self, x: Quantity) -> tuple[Callable[..., Any], list[int]]:
         """The function of `x` and the slots of its arguments. One that an author wrote is watched."""
@@ -280,6 +291,10 @@ def _but_last(function: Callable[..., Any], *args: Any) -> Any:
 def _filled(axes: Axes, index: tuple[Any, ...], value: Any, sizes: dict[str, int]) -> Any:
     shape = [1 if axis == "episode" else sizes.get(axis, 1) for axis in axes]
     return np.ascontiguousarray(np.broadcast_to(value[index], shape))
+
+
+def _repeated(axes: Axes, value: Any, sizes: dict[str, int], *_: Any) -> Any:
+    return np.broadcast_to(value, [sizes[axis] for axis in axes]).copy()
 
 
 def _checked(x: Quantity, compute: Callable[..., Any], sizes: dict[str, int], *args: Any) -> Any:

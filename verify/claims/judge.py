@@ -13,7 +13,7 @@ from verify.base.errors import InputError, nearest
 from verify.claims import tally
 from verify.claims.checks import Checks, is_wide
 from verify.claims.evaluate import Action, Block, Pass
-from verify.claims.lemma import Assumption, Lemma, Runs, with_events
+from verify.claims.lemma import Assumption, Lemma, Runs, events, with_events
 from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.claims.rounding import RTOL, RTOL_SINGLE
@@ -36,6 +36,7 @@ class Setting:
     sizes: Mapping[str, int] = field(default_factory=dict)
     single: Collection[str] = ()  # the keys that have been float32 so far, before they were recorded
     locate: Callable[[Block, dict[str, int], int], dict[str, int]] | None = None
+    own_bonus: bool = False  # the agent has declared a formula for its bonus
     first: Sequence[Term] = ()  # computed before all else and in this order, since they share a generator
 
 
@@ -45,16 +46,17 @@ class Judge:
     def __init__(self, lemmas: Sequence[Lemma], setting: Setting):
         self.setting, self._asked = setting, set(lemmas)
         self.outcomes = {lemma: Outcome() for lemma in with_events(lemmas)}
-        self._events = {event for lemma in self.outcomes for event in lemma.given}
-        self._unknown_from: dict[Lemma, Any] = {}  # for each trial, the episode in which an event is in doubt
         self._program = setting.statements.program
+        self._given = {lemma: events(lemma, self._program.offered) for lemma in self.outcomes}
+        self._events = {event for given in self._given.values() for event in given}
+        self._unknown_from: dict[Lemma, Any] = {}  # for each trial, the episode in which an event is in doubt
         self._actions: list[Action] = [(_nothing, (self._program.add(x),)) for x in setting.first]
         self._constants: dict[Term, Any] = {}
         self._pass: Pass | None = None
         for lemma, outcome in self.outcomes.items():
             self._screen(lemma, outcome)
-        needed = with_events(lemma for lemma in lemmas if not self.outcomes[lemma].skipped)
-        for lemma in needed:
+        checked = [lemma for lemma in lemmas if not self.outcomes[lemma].skipped]
+        for lemma in with_events(checked, self._program.offered):
             if not self.outcomes[lemma].skipped:
                 self._watch(lemma)
 
@@ -96,11 +98,14 @@ class Judge:
         if not outcome.skipped and (missing := self.setting.statements.reads(lemma) - self._program.offered):
             outcome.skipped = self.setting.unavailable(min(map(str, missing)))
         if lemma.fails_at_most is None:
-            for event in lemma.given:
+            outcome.excused = self.setting.own_bonus and lemma.layer == "enough"
+            for event in self._given[lemma]:
                 outcome.skipped = outcome.skipped or self.outcomes[event].skipped
                 outcome.outside = outcome.outside or self.outcomes[event].outside
         elif not outcome.skipped:
             outcome.claimed = outcome.tested = self._probability(lemma, lemma.fails_at_most)
+            if self.setting.own_bonus and outcome.claimed == 1:
+                outcome.excused = "declarations" in self.setting.statements.reads(lemma)
             if lemma.proven_at_most is not None:
                 outcome.tested = min(outcome.claimed, self._probability(lemma, lemma.proven_at_most))
 
@@ -206,7 +211,7 @@ class Judge:
         """For each trial, the first episode in which an event of the lemma failed or was not known."""
         until: Any = math.inf
         outcome = self.outcomes[lemma]
-        for event in lemma.given:
+        for event in self._given[lemma]:
             known = self.outcomes[event]
             own = 0 if known.skipped else known.first_failures if known.failed else math.inf
             if event.fails_at_most is None and known.events_until < math.inf:  # it was not checked after that

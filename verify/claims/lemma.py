@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from verify.base.errors import InputError
 from verify.claims import terms
@@ -33,6 +33,7 @@ def chain(*sides: Operand) -> Chain:
 
 
 Statement: TypeAlias = Term | Chain | Sequence[Term | Chain]
+Layer: TypeAlias = Literal["formula", "structure", "enough", "not too much"]
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ class Lemma:
     effort: float = 1.0  # the share of the usual points of its inputs that a run tries, where each is costly
     headline: bool = False
     required: bool = False  # it must be tested for any agent, as optimism must
+    layer: Layer | None = None  # what it checks of an agent that may have constants of its own
+    stands_for: str = ""  # a field of the plan: as an event, it is needed only where that is not shown
     note: str = ""
     origin: Path | None = field(default=None, repr=False)  # the file that states it
 
@@ -144,6 +147,8 @@ class Lemma:
             )
         if not (isinstance(self.effort, int | float) and 0 < self.effort <= 1000):
             raise InputError(f"{self.id}: `effort` is a number above 0 and up to 1,000, such as 0.1.")
+        if self.layer not in (None, *get_args(Layer)):
+            raise InputError(f"{self.id}: `layer` is one of {', '.join(map(repr, get_args(Layer)))}.")
         if self.role not in ("guarantee", "step"):
             raise InputError(f"{self.id}: `role` is 'guarantee' or 'step'.")
 
@@ -278,9 +283,14 @@ def _closure(lemmas: Iterable[Lemma], before: Callable[[Lemma], Iterable[Lemma]]
     return list(found)
 
 
-def with_events(lemmas: Iterable[Lemma]) -> list[Lemma]:
-    """`lemmas`, each after the events on which it is claimed."""
-    return _closure(lemmas, lambda lemma: lemma.given)
+def events(lemma: Lemma, shown: Collection[Any] = ()) -> list[Lemma]:
+    """Those on which it is claimed, for a plan with the fields `shown`."""
+    return [event for event in lemma.given if event.stands_for not in shown]
+
+
+def with_events(lemmas: Iterable[Lemma], shown: Collection[Any] = ()) -> list[Lemma]:
+    """`lemmas`, each after its events."""
+    return _closure(lemmas, lambda lemma: events(lemma, shown))
 
 
 def in_proof_order(lemmas: Sequence[Lemma]) -> list[Lemma]:

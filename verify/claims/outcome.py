@@ -20,6 +20,7 @@ class Outcome:
     checks: list[Checks] = field(default_factory=list)
     skipped: str = ""  # why it was not checked
     outside: str = ""  # the assumption in spite of which it was checked
+    excused: bool = False  # the bonus that the agent declared does not owe it, so a failure is only counted
     doubt: str = ""  # why some check could be neither passed nor failed
     claimed: float | None = None  # the failure probability that it allows; None for a sure claim
     tested: float | None = None
@@ -37,7 +38,7 @@ class Outcome:
     @property
     def refutes(self) -> bool:
         """Whether this alone refutes the lemma. A claim of probability may fail, unless its events held."""
-        return self.failed if self.tested is None else self.failed_on_events
+        return self.failed and not self.excused if self.tested is None else self.failed_on_events
 
     @property
     def first_failures(self) -> Any:

@@ -38,7 +38,15 @@ class Episodes:
         self._compiled = is_compiled(type(agent))
         self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
         self._fields = self._first_fields()
-        if clash := set(self._fields) & {*_TRAJECTORY, "mdp", "task", "instance", "memory", "stationary"}:
+        if clash := set(self._fields) & {
+            *_TRAJECTORY,
+            "mdp",
+            "task",
+            "instance",
+            "memory",
+            "stationary",
+            "declarations",
+        }:
             raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
         self.supplied = (*_TRAJECTORY, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from verify.base.errors import InputError
 from verify.claims.lemma import Lemma, Runs
-from verify.claims.terms import Term
+from verify.claims.terms import Operand, Term
 from verify.episodic.agent import Task
 from verify.episodic.episodes import Episodes
 from verify.episodic.mdp import Instance
@@ -87,6 +87,9 @@ class Family:
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     side_information: SideInformation = lambda task, instance, settings: {}
     quantities: Sequence[Term] = ()
+    # As printed. An agent may declare its own by the same names.
+    bonus_formula: Operand | None = None
+    value_cap: Operand | None = None
 
     runs: Batches | None = None  # by default, small tabular MDPs
     compiled_runs: Batches | None = None  # longer ones, for an agent that is about 100 times as fast
@@ -125,6 +128,9 @@ class Family:
         ):
             if not _is_list_of(kind, getattr(self, name)):
                 raise InputError(f"{self.name}: `{name}` takes a list of {what}.")
+        for name in ("bonus_formula", "value_cap"):
+            if not isinstance(getattr(self, name), Term | int | float | None):
+                raise InputError(f"{self.name}: `{name}` takes a term of verify.quantities, or a number.")
         if not isinstance(self.agent, type | None):
             raise InputError(f"{self.name}: `agent` takes the class of an agent, not {self.agent!r}.")
         for name in ("adapters", "settings", "generators"):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -21,8 +22,10 @@ from verify.episodic.plain import call
 from verify.instances import kind_of
 from verify.loading import modules
 from verify.loading.families import Paper, algorithms, claimed_family, families, find, held_by
+from verify.loading.families import instance as load_instance
 from verify.loading.pickled import Pickled
 from verify.loading.sources import Source, shortest
+from verify.loading.supports import Supports
 
 # A file's path may hold `,lr=1`, and a setting may hold a path.
 _SPEC = re.compile(
@@ -143,7 +146,29 @@ class Subject:
         return _defaults(self.agent) | dict(self.family.settings)
 
     def batches(self, profile: str) -> Sequence[Batch]:
-        return self.family.batches(profile, self.fast)
+        batches = self.family.batches(profile, self.fast)
+        fitting = [replace(batch, mdp=mdp) for batch in batches if (mdp := self.fitted(batch.mdp))]
+        if not fitting:
+            raise InputError(
+                f"{self.base} supports none of the instances of the family {self.family.name}. "
+                "Name one that it does with --mdp."
+            )
+        return fitting
+
+    @property
+    def supports(self) -> Supports:
+        return Supports.of(self.agent, self.base)
+
+    def fitted(self, spec: str) -> str | None:
+        """`spec` at the nearest sizes that the agent supports, or None if its generator has none."""
+        if not (supports := self.supports).ranges:
+            return spec
+        load = partial(load_instance, paper=self.paper, stationary=self.stationary)
+        nearest_spec = supports.nearest(spec, load(spec))
+        try:
+            return None if isinstance(self.prepared(load(nearest_spec)), str) else nearest_spec
+        except InputError:
+            return None
 
     def knowing(self, mdp: str, papers: Sequence[Paper]) -> Self:
         """With the one of `papers` that generates `mdp`, so that its name leads there."""
@@ -160,7 +185,7 @@ class Subject:
         found = call(who, self.family.prepare, instance)
         if not isinstance(found, Instance | str):
             raise InputError(f"{who} returned {type(found).__name__}. Return the instance, or a reason.")
-        return found
+        return found if isinstance(found, str) else self.supports.refusal(found) or found
 
     def affordable(self, episodes: int) -> int:
         """A slow agent may cap the length of its default runs with `max_episodes`."""
@@ -198,6 +223,7 @@ class Subject:
                 raise InputError(f"{self.base}: the class has no method `{method}`. An agent needs one.")
         if not (isinstance(most := getattr(agent, "max_episodes", 1), int | float) and 1 <= most < math.inf):
             raise InputError(f"{self.base}: `max_episodes` is {most!r}. Give a whole number from 1 up.")
+        Supports.of(agent, self.base)
         parameters = list(inspect.signature(agent).parameters.values())
         known = self.known_settings
         for name, value in self.settings.items():

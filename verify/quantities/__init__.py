@@ -25,6 +25,7 @@ from verify.quantities.common import (
     xi,
 )
 from verify.quantities.counts import N, empirical, l1_error, n, optimal_value_error, p, p_hat
+from verify.quantities.declarations import declared_bonus, own_bonus, r_hat, value_cap
 from verify.quantities.tabular import L2, L, model_error
 from verify.quantities.visits import cell, over_visits
 
@@ -48,6 +49,7 @@ __all__ = [
     "at_start",
     "bonus",
     "cell",
+    "declared_bonus",
     "delta",
     "empirical",
     "expect",
@@ -61,12 +63,15 @@ __all__ = [
     "occupancy",
     "optimal_value_error",
     "over_visits",
+    "own_bonus",
     "p",
     "p_hat",
     "played",
     "r",
+    "r_hat",
     "regret",
     "surprise",
+    "value_cap",
     "visited",
     "xi",
 ]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from verify.report import gate_files
+from verify.report.layers import broken_layer
 from verify.report.outline import wider_family
 from verify.results.records import DECIDED, Bug, Catch, Group, LemmaResult, Power, Results, Sighting
 
@@ -75,6 +76,8 @@ def diagnosis(results: Results, accepted: Collection[str] = ()) -> str:
         return ""
     first, guarantees = broken[0], [lemma for lemma in broken if lemma.role == "guarantee"]
     parts = [("First broken step: " if first.role == "step" and first.topic else "") + explain(first)]
+    if sentences := broken_layer(first, results):
+        parts.append("\n".join(sentences))
     if guarantees and guarantees[0] is not first:
         parts.append("A guarantee failed too: " + explain(guarantees[0]))
     elif guarantees and first.topic:

@@ -145,6 +145,7 @@ class LemmaResult(Totals):
     topic: str = ""  # the installed paper that states it; nothing for a user's own
     topic_title: str = ""
     headline: bool = False  # one of the seven
+    layer: str = ""  # "formula", "structure", "enough" or "not too much", for a lemma that checks one
     required: bool = False  # the run ends with status 3 when it is vacuous, inconclusive or skipped
     latex: list[str] = []  # the statement, a formula for each relation or chain
     text: list[str] = []
@@ -208,6 +209,7 @@ class Regret(Record):
     kin: list[str] = []  # other families, whose runs the gate may compare these with
     rates: list[PrintedRate] = []  # of the family
     stationary: bool = False  # whether it got the stationary form of the instances
+    declared: dict[str, str] = {}  # the agent's `bonus_formula` and `value_cap`, where it has them
     label: str  # as in Group
     episodes: int
     totals: list[float]  # one for each run in order
