@@ -5,4 +5,4 @@ from verify import Runs
 ucb_runs = Runs("ucb")
 
 TITLE = "Bandits and UCB"
-CONTENTS = ("algorithm", "concentration", "optimism", "regret")
+CONTENTS = ("algorithm", "concentration", "optimism", "regret", "anytime")

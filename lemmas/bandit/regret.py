@@ -4,19 +4,21 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Runs, Wrong, chain, real, running_sum, select, sqrt, sum_over, sum_stages
-from verify.quantities import A, N, delta, gap, k, r, regret, visited
-from verify.quantities.bandit import ell, index, radius, worst_gap
+from verify import Lemma, Max, Runs, Wrong, chain, real, running_sum, select, sqrt, sum_over, sum_stages
+from verify.quantities import A, N, delta, gap, k, own_bonus, r, regret, visited
+from verify.quantities.bandit import ell, radius, worst_gap
+from verify.quantities.layers import bonus_factor, excess_power, in_counts
 from verify.typing import Term
 
 from . import ucb_runs
-from .algorithm import greedy_choice
+from .algorithm import bonus_formula, greedy_choice, index, pulled_before
 from .concentration import concentration, sharp_concentration
-from .optimism import chosen_optimism
+from .optimism import chosen_optimism, dominance, risk
 
 result = partial(Lemma, source="Lecture 11, Theorem 2", over=ucb_runs)
 step = partial(result, part_of="ucb-regret")
-pulled_before = visited(N) >= 1
+factor = bonus_factor(radius)  # 1 for the printed bonus
+owed = Max(delta, delta / 2 + risk)  # one side of the concentration, and optimism
 
 
 def total(x: Term, first_pull: int) -> Term:
@@ -24,24 +26,36 @@ def total(x: Term, first_pull: int) -> Term:
     return running_sum(sum_stages(select(pulled_before, visited(x), first_pull)))
 
 
+bonus_bound = step(
+    "ucb-bonus-bound",
+    [visited(own_bonus) <= factor * visited(radius), excess_power(radius) <= 0],
+    title="The bonus is at most a constant times the radius",
+    layer="not too much",
+    where=pulled_before,
+    assumes=[in_counts],
+    rests_on=[bonus_formula],
+    wrong=Wrong("a bonus that is 1% too large", algorithm="ucb:bonus_scale=1.01"),
+)
+sound = [greedy_choice, dominance, bonus_bound]  # the three layers
+
 round_regret = step(
     "ucb-round-regret",
-    chain(gap, visited(index - r), 2 * visited(radius)),
+    chain(gap, visited(index - r), 2 * factor * visited(radius)),
     title="A round's regret is at most twice the bonus of the arm that is pulled",
     where=pulled_before,
     trivial=worst_gap,
-    given=[concentration, greedy_choice],
+    given=[concentration, *sound],
     rests_on=[chosen_optimism],
     wrong=Wrong("the bonus once", statement=visited(index - r) <= visited(radius)),
 )
 
 sharp_round_regret = step(
     "ucb-round-regret-sharp",
-    gap <= 3 / 2 * visited(radius),
+    gap <= 3 / 2 * factor * visited(radius),
     title="With the sharp radius, one and a half times the bonus",
     where=pulled_before,
     trivial=worst_gap,
-    given=[sharp_concentration, greedy_choice],
+    given=[sharp_concentration, *sound],
     rests_on=[chosen_optimism],
     wrong=Wrong("three quarters of the bonus", statement=gap <= 3 / 4 * visited(radius)),
 )
@@ -68,22 +82,22 @@ counting_printed = result(
 )
 
 root = sqrt(A * (k + 1) * ell)
-bound = 2 * A + 8 * root
-sketched_bound = A + 4 * sqrt(2) * root
-sharp_bound = A - 1 + 3 / sqrt(2) * sqrt((A - 1) * (k + 1) * ell)
+bound = 2 * A + 8 * factor * root
+sketched_bound = A + 4 * sqrt(2) * factor * root
+sharp_bound = A - 1 + 3 / sqrt(2) * factor * sqrt((A - 1) * (k + 1) * ell)
 stages = [
     ("measured regret", regret),
     ("optimism", total(index - r, 1)),
-    ("concentration", total(2 * radius, 1)),
+    ("concentration", total(2 * factor * radius, 1)),
     ("counting", sketched_bound),
 ]
 
 sketched_regret = step(
     "ucb-regret-sketch",
-    chain(regret, total(2 * radius, 1), sketched_bound),
+    chain(regret, total(2 * factor * radius, 1), sketched_bound),
     title="The three ingredients give A + 4 sqrt(2 A K ln(2KA / delta))",
     trivial=worst_gap * (k + 1),
-    given=[concentration, greedy_choice],
+    given=[concentration, *sound],
     rests_on=[round_regret, counting],
     waterfall=stages,
     wrong=Wrong("5 in place of 4 sqrt(2)", statement=total(2 * radius, 1) <= A + 5 * root),
@@ -108,8 +122,9 @@ ucb_regret = result(
     regret <= bound,
     title="UCB's regret is at most 2A + 8 sqrt(A K ln(2KA / delta))",
     trivial=worst_gap * (k + 1),
-    given=[concentration, greedy_choice],
-    fails_at_most=delta,
+    given=[concentration, *sound],
+    assumes=[in_counts],
+    fails_at_most=owed,
     rests_on=[sketched_regret, constants],
     waterfall=[*stages, ("the printed constants", bound)],
     wrong=Wrong("1/8 in place of 8", statement=regret <= 2 * A + root / 8),
@@ -120,8 +135,9 @@ sharp_regret = step(
     regret <= sharp_bound,
     title="Only the worse arms cost anything, and 3 / sqrt(2) can stand for 8",
     trivial=worst_gap * (k + 1),
-    given=[sharp_concentration, greedy_choice],
-    fails_at_most=delta,
+    given=[sharp_concentration, *sound],
+    assumes=[in_counts],
+    fails_at_most=owed,
     rests_on=[sharp_round_regret],
     waterfall=[("measured regret", regret), ("each worse arm's last pull", sharp_bound)],
     wrong=Wrong("a fifth of it", statement=regret <= sharp_bound / 5),

@@ -10,7 +10,6 @@ from verify.quantities import (
     V_hat,
     V_pi,
     at_start,
-    bonus,
     expect,
     gap,
     h,
@@ -21,23 +20,25 @@ from verify.quantities import (
     visited,
     xi,
 )
+from verify.quantities.layers import cap_at_most
 from verify.quantities.room import worst_gap
-from verify.quantities.tabular import clipped, estimate
+from verify.quantities.tabular import b, clipped, estimate
 
 from . import ucbvi_runs
 from .algorithm import backup, greedy_policy, value_clip
 from .optimism import optimism
 
-on_runs = partial(Lemma, source="Lecture 11, Lemma 7", over=ucbvi_runs, assumes=[known_rewards])
+as_printed = [known_rewards, cap_at_most(H)]
+on_runs = partial(Lemma, source="Lecture 11, Lemma 7", over=ucbvi_runs, assumes=as_printed)
 step = partial(on_runs, part_of="episode-decomposition")
 
 greedy_backup = step(
     "greedy-backup",
-    V_hat <= played(r + bonus) + estimate,
+    V_hat <= played(r + b) + estimate,
     title="V is at most the backup of the action that the policy takes",
     trivial=H - h,
     rests_on=[backup, value_clip, greedy_policy],
-    wrong=Wrong("99% of the bonus", statement=V_hat <= played(r + 0.99 * bonus) + estimate),
+    wrong=Wrong("99% of the bonus", statement=V_hat <= played(r + 0.99 * b) + estimate),
 )
 
 policy_bellman = step(
@@ -51,20 +52,20 @@ policy_bellman = step(
 
 one_stage = step(
     "one-stage-decomposition",
-    Delta <= played(bonus) + model_error + played(P(Delta)),
+    Delta <= played(b) + model_error + played(P(Delta)),
     title="A stage's overestimate is at most its bonus, its model error and the next overestimate",
     trivial=H - h,
     rests_on=[greedy_backup, policy_bellman],
-    wrong=Wrong("no model error", statement=Delta <= played(bonus) + played(P(Delta))),
+    wrong=Wrong("no model error", statement=Delta <= played(b) + played(P(Delta))),
 )
 
-expected_cost = sum_stages(expect(bonus + abs(model_error)))
+expected_cost = sum_stages(expect(b + abs(model_error)))
 
 decomposition = on_runs(
     "episode-decomposition",
     [
         at_start(Delta) <= expected_cost,
-        at_start(Delta) == sum_stages(visited(bonus + model_error - clipped) + xi),
+        at_start(Delta) == sum_stages(visited(b + model_error - clipped) + xi),
     ],
     title="An episode's overestimate is at most its expected bonuses and model errors",
     note="Along the path it equals the bonuses and model errors, less the clips, plus a martingale.",
@@ -73,7 +74,7 @@ decomposition = on_runs(
     rests_on=[one_stage],
     wrong=Wrong(
         "along the path, where it holds only in expectation",
-        statement=at_start(Delta) <= sum_stages(visited(bonus + abs(model_error))),
+        statement=at_start(Delta) <= sum_stages(visited(b + abs(model_error))),
     ),
 )
 

@@ -5,19 +5,19 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Wrong, chain, e, integer, sum_stages
-from verify.quantities import Delta, H, P, at_start, bonus, expect, gap, h, known_rewards, played, visited, xi
+from verify.quantities import Delta, H, P, at_start, expect, gap, h, played, visited, xi
 from verify.quantities.room import worst_gap
-from verify.quantities.tabular import G, compounded_cost, correction, remaining_cost
+from verify.quantities.tabular import G, b, compounded_cost, correction, remaining_cost
 
 from . import ucbvi_runs
 from .bernstein import bernstein, self_bounding
-from .decomposition import greedy_backup
+from .decomposition import as_printed, greedy_backup
 from .optimism import dominance, optimism
 from .value_concentration import value_concentration
 
 events = [value_concentration, bernstein, dominance, optimism]
-on_events = partial(Lemma, over=ucbvi_runs, assumes=[known_rewards], given=events)
-cost = 2 * bonus + correction
+on_events = partial(Lemma, over=ucbvi_runs, assumes=as_printed, given=events)
+cost = 2 * b + correction
 horizon = integer(1, np.inf, symbol="H")
 
 growth = Lemma(
@@ -38,7 +38,7 @@ recursion = on_events(
     trivial=H - h,
     rests_on=[greedy_backup, self_bounding],
     wrong=Wrong(
-        "half a bonus in place of two", statement=G <= played(bonus / 2 + correction + (1 + 1 / H) * P(G))
+        "half a bonus in place of two", statement=G <= played(b / 2 + correction + (1 + 1 / H) * P(G))
     ),
 )
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Wrong, chain, integer, sqrt
+from verify import Lemma, Max, Wrong, chain, integer, sqrt
 from verify.quantities import (
     H,
     L,
@@ -14,18 +14,20 @@ from verify.quantities import (
     V_hat,
     V_star,
     at_start,
-    bonus,
     delta,
     empirical,
     h,
-    known_rewards,
-    r,
+    own_bonus,
+    r_hat,
+    value_cap,
 )
 from verify.quantities.counts import by_count
+from verify.quantities.layers import hoeffding_risk
+from verify.quantities.rewards import learned
 from verify.typing import Term
 
 from . import optimistic_runs, ucbvi_runs
-from .algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_clip
+from .algorithm import backup, bonus_formula, greedy_policy, unvisited_backup, value_backup, value_clip
 from .setup import bellman_optimality, value_range
 from .value_concentration import value_concentration
 
@@ -49,10 +51,10 @@ count_shift = step(
 
 dominance = step(
     "bonus-dominance",
-    by_count(lemma_5, at_most=H - h) <= bonus,
+    [by_count(lemma_5, at_most=H - h) <= own_bonus, V_star <= value_cap],
     title="The bonus is at least the radius of Lemma 5, or all the value that remains",
     over=ucbvi_runs,
-    assumes=[known_rewards],
+    layer="enough",
     rests_on=[bonus_formula, count_shift],
     note="The text leaves out the cap. A clipped bonus clips V, so the proof never needs more.",
     wrong=Wrong("half the bonus", algorithm="ucbvi:bonus_scale=0.5"),
@@ -60,16 +62,17 @@ dominance = step(
 
 induction = step(
     "optimism-induction",
-    chain(Q_star, r + empirical(V_star) + radius, r + empirical(V_hat) + radius, Q_hat),
+    chain(Q_star, r_hat + empirical(V_star) + radius, r_hat + empirical(V_hat) + radius, Q_hat),
     title="Where the bonus is not clipped, Q is at least Q*: by Lemma 5, induction and the bonus in turn",
     over=ucbvi_runs,
-    where=(N >= 1) & (radius <= bonus),
+    where=(N >= 1) & (radius <= own_bonus) & (Q_hat < value_cap),
     trivial=H - h,
-    assumes=[known_rewards],
-    given=[value_concentration, dominance],
+    given=[value_concentration, dominance, value_backup],
     rests_on=[bellman_optimality, backup],
-    wrong=Wrong("Lemma 5 without its radius", statement=chain(Q_star, r + empirical(V_star), Q_hat)),
+    wrong=Wrong("Lemma 5 without its radius", statement=chain(Q_star, r_hat + empirical(V_star), Q_hat)),
 )
+
+owed = Max(delta, hoeffding_risk(H - h - 1 + learned))  # delta, unless a declared bonus owes less
 
 optimism = Lemma(
     "optimism",
@@ -82,8 +85,8 @@ optimism = Lemma(
     required=True,
     trivial=H - h,
     live_when=at_start(V_hat) < H - H / 10**5,
-    given=[value_concentration, dominance],
-    fails_at_most=delta,
+    given=[value_concentration, dominance, value_backup],
+    fails_at_most=owed,
     rests_on=[unvisited_backup, value_clip, greedy_policy, value_range, induction],
     wrong=Wrong("a fortieth of the bonus", algorithm="ucbvi:bonus_scale=0.025"),
 )

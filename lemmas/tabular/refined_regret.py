@@ -5,40 +5,40 @@ from functools import partial
 import numpy as np
 
 from verify import Lemma, Runs, Wrong, chain, define, e, log, real, running_sum, sqrt
-from verify.quantities import L2, A, H, L, N, S, bonus, k, known_rewards, regret, visited
+from verify.quantities import L2, A, H, L, N, S, k, regret, visited
 from verify.quantities.room import worst_gap
-from verify.quantities.tabular import c, correction
+from verify.quantities.tabular import b, c, correction
 
 from . import ucbvi_runs
 from .bernstein import bernstein
 from .counting import counting_bound, harmonic_counting
 from .gap_recursion import cost, pathwise, refined_episode, weighted_cost, weighted_noise
 from .optimism import optimism
-from .regret import bonus_bound, overestimate, regret_from_optimism, total
+from .regret import bonus_bound, factor, hypotheses, overestimate, regret_from_optimism, total
 from .value_concentration import value_concentration
 
-on_runs = partial(Lemma, source="Lecture 11, Theorem 13", over=ucbvi_runs, assumes=[known_rewards])
+on_runs = partial(Lemma, source="Lecture 11, Theorem 13", over=ucbvi_runs, assumes=hypotheses)
 step = partial(on_runs, part_of="ucbvi-refined-regret")
 events = [value_concentration, bernstein, optimism]
 
 misplaced_root = on_runs(
     "bonus-bound-as-printed",
-    visited(bonus) <= visited(2 * H * sqrt(L) / (N + 1)),
+    visited(b) <= visited(2 * H * sqrt(L) / (N + 1)),
     title="The bonus falls as 1 / N",
     over=Runs("ucbvi", mdp="random:S=2,A=2,H=2,seed=0", episodes=100),
     repaired_by=bonus_bound,
     note="A typo: the root must cover N + 1, as it does in the line that follows.",
 )
 
-bonuses = 8 * H**2 * sqrt(S * A * (k + 1) * L)
+bonuses = 8 * factor * H**2 * sqrt(S * A * (k + 1) * L)
 
 bonus_sum = step(
     "bonus-sum",
-    chain(total(2 * bonus), 4 * H * sqrt(L) * total(1 / sqrt(N + 1)), bonuses),
+    chain(total(2 * b), 4 * factor * H * sqrt(L) * total(1 / sqrt(N + 1)), bonuses),
     title="The bonuses along the run sum to the leading term",
     trivial=H * (H + 1) * (k + 1),
     rests_on=[bonus_bound, counting_bound],
-    wrong=Wrong("5 in place of 8", statement=total(2 * bonus) <= 5 / 8 * bonuses),
+    wrong=Wrong("5 in place of 8", statement=total(2 * b) <= 5 / 8 * bonuses),
 )
 
 corrections = 1 / log(2) * c * H**3 * S**2 * A * L2 * log(1 + (k + 1) / (S * A))
@@ -92,13 +92,13 @@ refined_regret = on_runs(
     ),
 )
 
-printed_shape = H**2 * sqrt(S * A * (k + 1)) * L2 + H**3 * S**2 * A * L2 * log(2 + k)
+printed_shape = factor * H**2 * sqrt(S * A * (k + 1)) * L2 + H**3 * S**2 * A * L2 * log(2 + k)
 
 printed_regret = step(
     "ucbvi-refined-regret-constant",
     [bound <= 8 * e * printed_shape, regret - martingale <= 8 * e * printed_shape],
     title="The explicit bound is below the printed form with C = 8e, which therefore holds",
-    assumes=[known_rewards, L2 >= 1],
+    assumes=[*hypotheses, L2 >= 1],
     given=events,
     rests_on=[refined_regret],
     waterfall=[

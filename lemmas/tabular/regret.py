@@ -16,35 +16,40 @@ from verify.quantities import (
     S,
     V_pi,
     at_start,
-    bonus,
     delta,
     expect,
     gap,
     h,
     k,
-    known_rewards,
     model_error,
     played,
+    r,
+    r_hat,
     regret,
     visited,
     xi,
 )
+from verify.quantities.layers import bonus_factor, cap_at_most, excess_power, in_counts
 from verify.quantities.room import farthest, worst_gap
+from verify.quantities.tabular import b
 from verify.typing import Term
 
 from . import optimistic_runs, ucbvi_runs
 from .algorithm import bonus_formula
 from .counting import counting_bound
-from .decomposition import decomposition, regret_decomposition
+from .decomposition import as_printed, decomposition, regret_decomposition
 from .l1_concentration import holder, l1_concentration
-from .optimism import count_shift, optimism
+from .optimism import count_shift, optimism, owed
 
-on_runs = partial(Lemma, source="Lecture 11, Theorem 3", over=ucbvi_runs, assumes=[known_rewards])
+hypotheses = [*as_printed, in_counts]
+on_runs = partial(Lemma, source="Lecture 11, Theorem 3", over=ucbvi_runs, assumes=hypotheses)
 step = partial(on_runs, part_of="ucbvi-regret")
 
 overestimate = running_sum(at_start(Delta))
 martingale = define("martingale", running_sum(sum_stages(xi)), "M_k")
 error_radius = 2 * sqrt(2) * H * sqrt(S * L / (N + 1))
+rate = 2 * H * sqrt(L / (N + 1))
+factor = bonus_factor(rate, at_most=H)  # 1 for the printed bonus
 
 
 def total(x: Term) -> Term:
@@ -67,6 +72,7 @@ regret_from_optimism = on_runs(
 model_error_bound = step(
     "model-error-bound",
     abs(model_error) <= played(error_radius),
+    assumes=as_printed,
     title="Lemma 4 bounds the model error against the agent's own values, in unvisited cells too",
     trivial=(H - h - 1) * played(select(N >= 1, farthest, 1)),
     given=[l1_concentration],
@@ -77,10 +83,13 @@ model_error_bound = step(
 bonus_bound = step(
     "bonus-bound",
     [
-        played(bonus) <= played(2 * H * sqrt(L / (N + 1))),
-        visited(bonus) <= visited(2 * H * sqrt(S * L / (N + 1))),
+        played(b) <= played(factor * rate),
+        visited(b) <= visited(2 * factor * H * sqrt(S * L / (N + 1))),
+        excess_power(rate) <= 0,
     ],
     title="The bonus shrinks as fast as the model error",
+    layer="not too much",
+    assumes=[in_counts],
     trivial=H - h,
     rests_on=[bonus_formula],
     wrong=Wrong("a bonus that is 1% too large", algorithm="ucbvi:bonus_scale=1.01"),
@@ -90,7 +99,7 @@ expected_roots = sum_stages(expect(1 / sqrt(N + 1)))
 
 episode_regret = step(
     "episode-regret",
-    gap <= (2 + 2 * sqrt(2)) * H * sqrt(S * L) * expected_roots,
+    gap <= (2 + 2 * sqrt(2)) * factor * H * sqrt(S * L) * expected_roots,
     title="An episode's regret is at most a multiple of its expected inverse root counts",
     trivial=worst_gap,
     given=[l1_concentration, optimism],
@@ -103,12 +112,13 @@ azuma = step(
     martingale <= sqrt(K * H**3 * log(1 / delta) / 6),
     title="By Azuma's inequality the martingale stays small, unless optimism fails",
     trivial=running_sum(sum_stages((H - h - 1) * visited(farthest))),
-    fails_at_most=2 * delta,
+    assumes=[*as_printed, cap_at_most(H - h)],
+    fails_at_most=delta + owed,
     rests_on=[optimism],
     wrong=Wrong("without the factor K", statement=martingale <= sqrt(H**3 * log(1 / delta) / 6)),
 )
 
-bound = (4 + 4 * sqrt(2)) * H**2 * S * sqrt(A * (k + 1) * L)
+bound = (4 + 4 * sqrt(2)) * factor * H**2 * S * sqrt(A * (k + 1) * L)
 
 ucbvi_regret = on_runs(
     "ucbvi-regret",
@@ -121,9 +131,9 @@ ucbvi_regret = on_runs(
         ("measured regret", regret),
         ("optimism", overestimate),
         ("the martingale", overestimate - martingale),
-        ("dropping the clips and the errors' signs", total(bonus + abs(model_error))),
-        ("l1 concentration", total(bonus + error_radius)),
-        ("the bonus, raised to that radius", total((2 + 2 * sqrt(2)) * H * sqrt(S * L / (N + 1)))),
+        ("dropping the clips and the errors' signs", total(b + abs(model_error))),
+        ("l1 concentration", total(b + error_radius)),
+        ("the bonus, raised to that radius", total((2 + 2 * sqrt(2)) * factor * H * sqrt(S * L / (N + 1)))),
         ("counting", bound),
     ],
     noise_steps=["the martingale"],
@@ -133,7 +143,24 @@ ucbvi_regret = on_runs(
     ),
 )
 
-sharp_bound = (4 * sqrt(S) + 2 * sqrt(2) * S) * H**2 * sqrt(A * (k + 1) * L)
+reward_errors = total(r_hat - r)
+
+learned_regret = step(
+    "ucbvi-regret-learned",
+    regret - martingale - reward_errors <= bound,
+    title="For an agent that may learn its rewards, their errors along the run are all that is added",
+    assumes=[cap_at_most(H), in_counts],
+    trivial=worst_gap * (k + 1),
+    given=[l1_concentration, optimism],
+    rests_on=[regret_from_optimism, bonus_bound, counting_bound],
+    waterfall=[("measured regret", regret), ("all steps together", bound)],
+    wrong=Wrong(
+        "without L, and a hundredth of the constant",
+        statement=regret - martingale - reward_errors <= bound / sqrt(L) / 100,
+    ),
+)
+
+sharp_bound = (4 * factor * sqrt(S) + 2 * sqrt(2) * S) * H**2 * sqrt(A * (k + 1) * L)
 
 ucbvi_regret_sharp = step(
     "ucbvi-regret-sharp",

@@ -6,6 +6,7 @@ import numpy as np
 
 from verify import Lemma, Wrong, exp, integer, log, max_over, quantity, real, sqrt, sum_stages
 from verify.quantities import A, H, K, L, S, delta, n, optimal_value_error, visited
+from verify.quantities.rewards import backup_error, learned
 from verify.quantities.room import value_swing
 from verify.quantities.tabular import pooling, span
 from verify.quantities.tails import crossing
@@ -44,14 +45,14 @@ hoeffding_budget = step(
 
 value_concentration = Lemma(
     "value-concentration",
-    optimal_value_error <= H * sqrt(L / n),
-    title="Each empirical mean of V* is close to the true one",
+    backup_error <= H * sqrt(L / n),
+    title="Each empirical mean of V*, with the reward where that is learned, is close to the true one",
     source="Lecture 11, Lemma 5",
     over=ucbvi_runs,
     role="guarantee",
-    trivial=visited(value_swing),
+    trivial=visited(value_swing) + learned,
     fails_at_most=delta / 2,
-    proven_at_most=2 * S * A * K * pooling * sum_stages(exp(-2 * L * H**2 / span**2)),
+    proven_at_most=2 * S * A * K * pooling * sum_stages(exp(-2 * L * H**2 / (span + learned) ** 2)),
     rests_on=[hoeffding, hoeffding_budget, union_budget],
     wrong=Wrong("a radius without L, halved", statement=optimal_value_error <= H * sqrt(1 / n) / 2),
 )

@@ -45,7 +45,7 @@ def record(mdp, agent=UCBVI, episodes=K, scale=0.03, learns=False):
 def values(terms, mdp, task, run, pooled=False):
     """The terms over a whole run, which is fed in blocks of uneven size."""
     fixed = {"mdp": mdp, "task": task, "stationary": pooled}
-    program = Program(LIBRARY, fixed)
+    program = Program(LIBRARY, fixed, stand_ins={q.own_bonus: q.bonus})
     evaluate = Pass(
         program, [program.add(x) for x in terms], {"stage": mdp.H, "state": mdp.S, "action": mdp.A}
     )
@@ -174,7 +174,7 @@ def test_counts_and_empirical_models(spec, pooled, scale):
     )
     expected = np.einsum("khsat,kht->khsa", model[:-1] - mdp.P, later(run["V"]))
     expected = np.take_along_axis(expected, run["policy"][..., None], -1)[..., 0]
-    implied = np.clip(run["V"][..., None] - mdp.r - run["bonus"], 0, (mdp.H - 1 - h)[..., None, None])
+    implied = np.maximum(run["V"][..., None] - mdp.r - run["bonus"], 0)
     guessed = implied - np.einsum("hsat,kht->khsa", mdp.P, later(run["V"]))
     guessed = np.take_along_axis(guessed, run["policy"][..., None], -1)[..., 0]
     np.testing.assert_allclose(errors, np.where(np.isnan(expected), guessed, expected), atol=1e-12)

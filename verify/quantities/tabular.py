@@ -8,18 +8,20 @@ import numpy as np
 from verify.base.arrays import Array, Floats, Ints
 from verify.base.jit import kernel
 from verify.base.simd import same, short
-from verify.claims.functions import Max, log
+from verify.claims.functions import Max, Min, log
 from verify.claims.quantity import define, quantity
 from verify.claims.sequences import repeats
 from verify.episodic.mdp import MDP
 from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played, played_cells
-from verify.quantities.common import A, H, K, S, V_hat, V_star, bonus, delta, h, r
+from verify.quantities.common import A, H, K, S, V_hat, V_star, delta, r
 from verify.quantities.counts import by_count, empirical_means, path
+from verify.quantities.declarations import own_bonus, value_cap
 from verify.quantities.visits import cell as cell
 
 L = define("L", log(2 * S * A * H * K / delta))
 L2 = define("L2", log(2 * S**2 * A * H * K / delta), "L_2")
+b = define("b", Min(own_bonus, H), r"\bar{b}")  # no more of a bonus can reach a clipped value
 G = define("G", V_hat - V_star)
 c = define("c", 1 + 4 / H)
 correction = define("correction", by_count(lambda N: c * H**2 * S * L2 / (N + 1)), "c_h")
@@ -36,27 +38,27 @@ def _explain(rows: Rows, cells: Array, V: Floats, r: Floats, b: Floats, errors: 
             for s in range(states):
                 if np.isnan(row[s]):
                     z = np.uint32(cells[k, t, s])
-                    mean = min(max(V[k, t, s] - r[t, z] - b[k, t, z], 0.0), stages - t - 1)
+                    mean = max(V[k, t, s] - r[t, z] - b[k, t, z], 0.0)
                     row[s] = mean - row_mean(rows, t * rows.stride + cells[k, t, s], V[k, np.uint64(t + 1)])
 
 
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
 def model_error(
-    memory: SimpleNamespace, mdp: MDP, V: Floats, bonus: Floats, path: Any = path, at: Any = played_cells
+    memory: SimpleNamespace, mdp: MDP, V: Floats, own_bonus: Floats, path: Any = path, at: Any = played_cells
 ) -> Floats:
     """The error of the empirical mean of V_hat, at the policy's action.
 
     An unvisited cell may have any model, so it gets the one that best explains V_hat.
     """
     errors = empirical_means(memory, V, path, at, truth=1.0)
-    r, b = mdp.r.reshape(mdp.H, -1), bonus.reshape(len(V), mdp.H, -1)
+    r, b = mdp.r.reshape(mdp.H, -1), own_bonus.reshape(len(V), mdp.H, -1)
     _explain(mdp.rows, at.cells, V, r, b, errors)
     return errors
 
 
 estimate = define("estimate", played(P(V_hat)) + model_error, r"\hat{P}_h \hat{V}")
 # The same as `estimate` at the policy's action, but a pick of cells reaches P.
-clipped = define("clipped", Max(r + bonus + P(V_hat) + model_error - (H - h), 0), r"\mathrm{clip}")
+clipped = define("clipped", Max(r + b + P(V_hat) + model_error - value_cap, 0), r"\mathrm{clip}")
 
 
 @quantity(r"\mathrm{span}(V^*_{h+1})", "stage")
@@ -90,7 +92,7 @@ def earlier_visits(memory: SimpleNamespace, cell: Ints, S: int, A: int) -> Float
 
 
 earlier_visits.formula = repeats(cell)
-step_cost = played(2 * bonus + correction)
+step_cost = played(2 * b + correction)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The family of UCB."""
 
 from verify import Family
+from verify.quantities.bandit import radius
 
 from . import runs
 from .agent import UCB
@@ -13,6 +14,8 @@ ucb = Family(
     bugs=BUGS,
     variants=VARIANTS,
     learns_rewards=True,
+    bonus_formula=radius,
+    value_cap=1,
     side_information=runs.side_information,
     runs=runs.RUNS,
     compiled_runs=runs.COMPILED_RUNS,

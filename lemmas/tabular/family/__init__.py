@@ -1,7 +1,9 @@
 """The family of UCBVI, and the wider one of all optimistic algorithms."""
 
-from verify import Family, Rate
+from verify import Family, Rate, sqrt
 from verify.instances.tabular import specs
+from verify.quantities import H, L, h
+from verify.quantities.counts import by_count
 
 from . import optimistic_variants, rlberry, runs
 from .agent import UCBVI
@@ -24,6 +26,9 @@ optimistic = Family(
 ucbvi = Family(
     "ucbvi",
     parent=optimistic,
+    without=["acts-on-q", "value-from-q"],  # its own steps say more
+    bonus_formula=by_count(lambda N: 2 * H * sqrt(L / (N + 1)), at_most=H - h),
+    value_cap=H - h,
     bugs=BUGS,
     variants=VARIANTS,
     rates=[
