@@ -38,7 +38,7 @@ class Scope:
         self._defaults = {name: x.default for name, x in inspect.signature(self._plain).parameters.items()}
         self._local = _terms(self._defaults, self._defaults)
         self._terms: dict[str, Term] = {}
-        self._values: dict[str, Any] = {}
+        self._values: dict[FunctionType, dict[str, Any]] = {}  # of the function and its helpers
         if not self.in_library:
             self._local = _terms(self._defaults, _locals_around(self._globals)) | self._local
             self._terms = self._global_terms()
@@ -72,8 +72,8 @@ class Scope:
 
     def fix(self) -> dict[str, Term]:
         """Note what its names mean now, as a lemma is stated with it. It returns its parameters' terms."""
-        terms, values = self._global_terms(), _read_by(self.function)
-        for earlier, now in ((self._terms, terms), (self._values, values)):
+        values = [(self._values.setdefault(f, {}), read) for f, read in _outer_values(self.function).items()]
+        for earlier, now in [(self._terms, self._global_terms()), *values]:
             for name in now:
                 if not _same(earlier.setdefault(name, now[name]), now[name]):
                     raise InputError(
@@ -84,16 +84,33 @@ class Scope:
 
     def as_stated(self) -> Callable[..., Any]:
         """The function, with the values that its names had when a lemma was stated with it."""
-        function, now = self.function, _read_by(self.function)
-        changed = {name: x for name, x in self._values.items() if name not in now or now[name] is not x}
-        if not changed or not isinstance(function, FunctionType):
-            return function
-        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        closure = tuple(CellType(changed[name]) if name in changed else cell for name, cell in cells)
-        names = function.__globals__ | changed
-        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, closure)
-        copy.__kwdefaults__ = function.__kwdefaults__
-        return copy
+        now = _outer_values(self.function)
+        if all(now.get(f, {}).get(name) is x for f in self._values for name, x in self._values[f].items()):
+            return self.function
+        assert isinstance(self.function, FunctionType)
+        names = dict(self.function.__globals__)
+        copies = {f: _copy(f, names, self._values[f]) for f in self._values}
+        for f, copy in copies.items():
+            cells = _cells(copy)
+            for name, x in self._values[f].items():
+                value = copies.get(x, x) if isinstance(x, FunctionType) else x
+                if name in cells:
+                    cells[name].cell_contents = value
+                else:
+                    names[name] = value
+        return copies[self.function]
+
+
+def _cells(function: FunctionType) -> dict[str, CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+
+def _copy(function: FunctionType, names: dict[str, Any], own: Collection[str]) -> FunctionType:
+    """With `names` for its globals, and new cells for the names in `own`."""
+    closure = tuple(CellType() if name in own else cell for name, cell in _cells(function).items())
+    copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, closure)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
 
 
 def _terms(names: Collection[str], values: Mapping[str, Any]) -> dict[str, Term]:
@@ -112,18 +129,36 @@ def _same(a: object, b: object) -> bool:
     return a is b or (isinstance(a, int | float | str) and type(a) is type(b) and a == b)
 
 
-def _read_by(function: Callable[..., Any]) -> dict[str, Any]:
-    """The values of the outer names that a function reads and does not itself assign."""
-    if not isinstance(function, FunctionType):
-        return {}
-    steps = list(_instructions(function.__code__))
-    read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+def _outer_values(function: Callable[..., Any]) -> dict[FunctionType, dict[str, Any]]:
+    """For `function` and each helper of its module that it calls: the outer names that it reads, with their
+    values. A name that one of them assigns is state, and is left out.
+    """
+    found: dict[FunctionType, dict[str, Any]] = {}
+    pending: list[Any] = [function]
+    while pending:
+        f = pending.pop()
+        if isinstance(f, FunctionType) and f not in found and f.__globals__ is function.__globals__:
+            found[f] = _read_by(f)
+            pending += found[f].values()
+    assigned = {name for f in found for name in _assigned_by(f)}
+    return {f: {name: x for name, x in found[f].items() if name not in assigned} for f in found}
+
+
+def _read_by(function: FunctionType) -> dict[str, Any]:
+    read = {step.argval for step in _instructions(function.__code__) if step.opname == "LOAD_GLOBAL"}
     found = {name: function.__globals__[name] for name in read & function.__globals__.keys()}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+    for name, cell in _cells(function).items():
         with suppress(ValueError):  # it has no value yet
             found[name] = cell.cell_contents
-    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    return {name: value for name, value in found.items() if name not in assigned}
+    return found
+
+
+def _assigned_by(function: FunctionType) -> Iterator[str]:
+    for step in _instructions(function.__code__):
+        if step.opname == "STORE_GLOBAL" or (
+            step.opname == "STORE_DEREF" and step.argval in _cells(function)
+        ):
+            yield step.argval
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
