@@ -50,6 +50,31 @@ def test_failures_that_the_batches_cannot_settle_are_inconclusive(monkeypatch):
     assert "twice the allowance" in found.reason
 
 
+def test_points_are_told_apart_by_all_their_entries():
+    p = v.real(0, 1, episode=20)
+    assert judged(heads(p, 20) - v.sum_over(p) <= 2, 0.1).verdict == "violated"
+
+
+@pytest.mark.parametrize(("power", "verdict"), [(1, "held"), (2, "violated")])
+def test_a_tail_bound_is_tested_where_it_is_below_one(power, verdict):
+    p, n, eps = v.real(0, 1), v.integer(1, 50), v.real(0.1, 0.5)
+    found = judged(heads(p, n) / n <= eps, (p / eps) ** power)  # Markov's inequality
+    assert found.verdict == verdict
+    assert found.probability.tested < 1
+
+
+def test_ties_count_as_failures_where_the_claim_can_afford_them():
+    below_half = heads(0.5, 4) / 4 - 0.5 < v.sqrt(0.25)  # a tie in one trial of 16
+    found = judged(below_half, 0.1)
+    assert found.verdict == "held"
+    assert found.probability.failures / found.probability.runs == pytest.approx(1 / 16, rel=0.1)
+    assert judged(below_half, 0.01).verdict == "inconclusive"
+
+
+def test_a_sure_claim_gets_fresh_trials_too():
+    assert judged(heads(0.5, 13) <= 12, None).verdict == "violated"  # one trial in 8,192 fails
+
+
 def test_every_relation_counts():
     assert judged([heads(0.01) <= 2, heads(0.5) <= 0.5], 0.1).verdict == "violated"
 

@@ -20,7 +20,7 @@ from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.claims.probe import Noise, Probe
 from verify.claims.statistics import Count
-from verify.claims.terms import Term
+from verify.claims.terms import LT, Term
 from verify.search import trials
 from verify.search.candidates import neighbour
 
@@ -76,9 +76,11 @@ class Attempt:
     def _gain(self, link: int) -> float:
         if link not in self._known:
             gains = _gains(self.outcome.checks[link])
-            if self.chancy:
+            if self.chancy and self.count.allowed >= 1:  # it claims nothing here
+                gains = np.minimum(gains, -_NOT_LIVE)
+            elif self.chancy:
                 by_trial = gains.reshape(len(gains), -1).max(axis=1)
-                gains = np.quantile(by_trial, 1 - (self.outcome.tested or 0), method="lower")
+                gains = np.quantile(by_trial, 1 - self.count.allowed, method="lower")
             self._known[link] = float(gains.max())
         return self._known[link]
 
@@ -112,6 +114,19 @@ def _gains(checks: Checks) -> Array:
 def _margin(checks: Checks) -> float:
     with np.errstate(all="ignore"):
         return float(np.nan_to_num(np.where(checks.failed, abs(checks.lhs - checks.rhs), 0)).max())
+
+
+def _with_ties_failed(lemma: Lemma, outcome: Outcome) -> Outcome:
+    """Where the sides of < agree to within rounding, they are taken to be equal."""
+    checks = []
+    for link, x in zip(lemma.links, outcome.checks, strict=True):
+        if link.op is LT:
+            tied = x.undecided & x.close & np.isfinite(x.slack)
+            x = replace(x, lhs=np.where(tied, x.rhs, x.lhs), strict=True, undecided=x.undecided & ~tied)
+        checks.append(x)
+    found = replace(outcome, doubt=next((x.doubt for x in checks if x.doubt), ""))
+    found.keep(checks)
+    return found
 
 
 class Examiner:
@@ -175,27 +190,33 @@ class Examiner:
                 best, record = found, score
         return best
 
-    def _read(self, point: Point, noise: Noise | None) -> Attempt:
+    def _read(self, point: Point, noise: Noise | None, pilot: bool = False) -> Attempt:
         probe = self.probe(list(point))
         if probe.sampled and noise is None:
             return self._pilot(probe, point)
         try:
-            return Attempt(point, probe.read(point, noise), noise if probe.sampled else None)
+            outcome = probe.read(point, noise)
         except InputError as error:
             if self.refuted:  # an error at a further point must not cost the violation
                 return Attempt(point, Outcome(skipped=str(error)))
             raise InputError(f"{error} (at {describe(point)})" if point else str(error)) from error.__cause__
+        if outcome.doubt and outcome.tested is not None and not self.lemma.given:
+            # Ties leave no doubt where the claim can afford them all, and a pilot is no evidence.
+            at_worst = _with_ties_failed(self.lemma, outcome)
+            if pilot or at_worst.failed_trials <= outcome.tested * outcome.trials:
+                outcome = at_worst
+        return Attempt(point, outcome, noise if probe.sampled else None)
 
     def _pilot(self, probe: Probe, point: Point) -> Attempt:
         seed, size = derive(self._seed, "pilot", self.lemma.id), trials.trial_size(probe, point)
-        found = self._read(point, Noise(seed, number := trials.PILOT.trials(size)))
+        found = self._read(point, Noise(seed, number := trials.PILOT.trials(size)), pilot=True)
         count = found.count
         if (
             found.chancy
             and not found.fails
             and statistics.tail(count.failures, number, count.allowed) < _DOUBTFUL
         ):
-            found = self._read(point, Noise(seed + 1, number := 8 * number))
+            found = self._read(point, Noise(seed + 1, number := 8 * number), pilot=True)
         return replace(found, draws=number * size)
 
     def _settled(self, found: Attempt, *, closely: bool) -> Attempt:
@@ -210,14 +231,12 @@ class Examiner:
 
 
 def describe(point: Point) -> str:
-    def shown(x: Array, inner: bool = False) -> str:
+    def shown(x: Array, digits: int = 12) -> str:
         if x.size > 16:
             return f"array {x.shape}"
-        return (
-            f"[{', '.join(shown(row, True) for row in x)}]"
-            if x.ndim
-            else f"{x.item():.{6 if inner else 12}g}"
-        )
+        if x.ndim:
+            return f"[{', '.join(shown(row, digits=6) for row in x)}]"
+        return f"{x.item():.{digits}g}"
 
     visible = {key: x for key, x in point.items() if getattr(key, "kind", "") != "index"}
     return ", ".join(f"{text(key)}={shown(np.asarray(x))}" for key, x in visible.items()) or "no inputs"

@@ -25,7 +25,7 @@ from verify.search.attack import UNMET, Attempt, Examiner, describe
 # Corners, other points and steps of climbing.
 _EFFORT = {"quick": (16, 100, 200), "standard": (64, 300, 700), "deep": (256, 3000, 7000)}
 _ENOUGH = 10  # violations, after which no more points are tried
-_SUSPECTS = 3  # points of a probability claim that get fresh samples
+_SUSPECTS = 3  # points of a lemma about samples that get fresh trials
 _SMALL = 2000  # numbers in a witness that can still be read
 
 
@@ -50,11 +50,12 @@ class Examined:
     def amend(self, result: LemmaResult, out: Path | None) -> None:
         """Add to a lemma's result what only its inputs can show: a proof, a certificate, witnesses."""
         if result.verdict == "violated" and (found := result.violation) and self.witnesses:
-            found.certificate = "on inputs, " * bool(found.worst.algorithm) + self.witnesses[-1].certificate
+            certificate = self.witnesses[-1].certificate
+            found.certificate = f"on inputs, {certificate}" if found.worst.algorithm else certificate
             found.smallest = found.smallest or self.smallest
             found.witnesses += [str(witness.store(out)) for witness in self.witnesses if out is not None]
         elif result.verdict != "violated" and self.doubts and result.checks:
-            result.reason = max(self.doubts)
+            result.reason = next(filter(None, self.doubts), "")
             result.verdict = "inconclusive" if result.reason else "proved"
             result.axioms = [] if result.reason else self.axioms
         elif self.unmet and not result.checks:
@@ -68,8 +69,10 @@ class Examined:
         """Prove, confirm and shrink what the points of one domain showed. It returns those that count."""
         if entry.lemma.prove and not any(x.fails for x in tried):
             tried = [*tried, *self._prove(examiner)]
-        if any(x.chancy for x in tried):
+        if any(x.chancy for x in tried):  # pilots chose the points, so only fresh samples are evidence
             tried = [x for x in tried if x.outcome.refutes] or _confirmed(examiner, tried)
+        elif not any(x.fails for x in tried):  # a sure claim about samples may fail too rarely for a pilot
+            tried = [*tried, *_confirmed(examiner, tried)]
         self.beyond_reach = self.beyond_reach or examiner.domain.beyond_reach()
         failing = [x for x in tried if x.fails]
         smallest = None
@@ -162,9 +165,9 @@ def failing_witnesses(examiner: Examiner, out: Path | None) -> list[Attempt]:
 
 def _explored(examiner: Examiner, corners: int, others: int, steps: int) -> list[Attempt]:
     domain = examiner.domain
-    tried = [examiner.attempt(point) for point in domain.listed() or [{}] * (not domain.ranges)]
+    tried = [examiner.attempt(point) for point in domain.listed()]
     if not domain.ranges:
-        return tried
+        return tried or [examiner.attempt({})]
     cheaper = 4 if examiner.probe(list(domain.ranges)).sampled else 1
     found: list[Attempt] = []
     for point in _points(examiner, corners, others // cheaper):
@@ -204,9 +207,17 @@ def meet_conditions(examiner: Examiner, found: Examined) -> list[Attempt]:
 
 
 def _confirmed(examiner: Examiner, pilots: list[Attempt]) -> list[Attempt]:
-    """Pilots chose the points, so only fresh samples count as evidence."""
-    ranked = {describe(x.point): x for x in sorted(pilots, key=lambda x: -x.score()) if x.chancy}
-    return [examiner.confirm(x.point) for x in list(ranked.values())[:_SUSPECTS]]
+    """Fresh trials at the most dangerous of the points that draw samples."""
+    sampled = [x for x in pilots if x.noise and x.outcome.checks]
+    suspects: list[Point] = []
+    for x in sorted(sampled, key=lambda x: -x.score()):
+        if len(suspects) < _SUSPECTS and not any(_alike(x.point, other) for other in suspects):
+            suspects.append(x.point)
+    return [examiner.confirm(point) for point in suspects]
+
+
+def _alike(a: Point, b: Point) -> bool:
+    return a.keys() == b.keys() and all(np.array_equal(a[key], b[key]) for key in a)
 
 
 def _shrunk(examiner: Examiner, failing: list[Attempt]) -> Attempt | None:
