@@ -1,7 +1,6 @@
 """Settles what floats showed at a point, by evaluating the same statement in arithmetic that cannot round.
 
-A statement with a NumPy quantity or a sample has no such form. Its failures are held against the spread that
-shows when the inputs move by a few ulps.
+A statement with a NumPy quantity or a sample has no such form. Its failures go to `spread`.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +11,6 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from verify.base.arrays import Array, Bools
-from verify.base.errors import InputError
 from verify.claims import balls
 from verify.claims.ball_sequences import ARITHMETIC, FloatOnlyError
 from verify.claims.checks import Checks
@@ -22,14 +20,13 @@ from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.claims.probe import Noise, Probe
 from verify.claims.quantity import Quantity
+from verify.claims.spread import shaken
 from verify.claims.terms import DEFINED, Term, as_condition, term
 
 _BITS, _MORE_BITS = 128, 2048
 _MOST_NUMBERS = 20_000  # in one point: balls are a thousand times slower than floats
 _FEW_NUMBERS = 64  # up to so many, a check that passed within its tolerance is settled too
 _NEARLY = 1e-9  # an input this close to its range has only been rounded out of it
-_SHAKES, _ULPS, _SPREADS = 8, 4, 4  # a failure must exceed so many times the spread of so many shakes
-_ROUNDING = 1e-6  # a spread above this share of the operands is a jump, and not rounding
 _ALWAYS = term(0) <= 1
 
 
@@ -100,7 +97,7 @@ class Certifier:
                     raise FloatOnlyError("the input is too large for ball arithmetic")
                 settled[i], certificate = self._in_balls(point, i, outcome.checks[i])
             except FloatOnlyError as error:
-                settled[i] = self._shaken(point, noise, i, outcome.checks[i])
+                settled[i] = shaken(self.probe, point, noise, i, outcome.checks[i])
                 certificate = _float_only(settled[i], str(error))
             if settled[i].failed.any():
                 certificates.append(certificate)
@@ -184,42 +181,6 @@ class Certifier:
             ):
                 return True
         return False
-
-    def _shaken(self, point: Point, noise: Noise | None, i: int, checks: Checks) -> Checks:
-        """With a tolerance that takes in the spread of the slack. A failure at a jump is undecided."""
-        reals = [key for key, x in point.items() if np.asarray(x).dtype.kind == "f"]
-        if not reals or not checks.failed.any():
-            return checks
-        rng, spread, always = np.random.default_rng(0), np.zeros(checks.shape), checks.failed
-        with np.errstate(all="ignore"):
-            jump = _ROUNDING / checks.rtol * checks.tolerance
-            for _ in range(_SHAKES):
-                moved = point | {key: self._moved(key, point[key], rng) for key in reals}
-                try:
-                    again = self.probe.read(moved, noise).checks
-                except InputError:  # it is not written for points that are even so little outside its ranges
-                    continue
-                if again and again[i].shape == checks.shape:
-                    spread = np.fmax(spread, abs(again[i].slack - checks.slack))
-                    always = always & ~(again[i].slack > -jump)
-            doubtful = (
-                checks.failed & ~(always & (checks.slack < -jump)) & (-checks.slack <= _SPREADS * spread)
-            )
-            rounding = doubtful & (spread <= jump) & ~(checks.strict & (checks.slack == 0))
-            size = np.where(rounding, checks.size + _SPREADS * spread / checks.rtol, checks.size)
-        if not (undecided := doubtful & (spread > jump)).any():
-            return replace(checks, size=size)
-        why = f"{text(self.lemma.links[i])} fails only where the last digit of an input decides it"
-        return replace(checks, size=size, undecided=checks.undecided | undecided, why=why)
-
-    def _moved(self, key: Term, value: Any, rng: np.random.Generator) -> Any:
-        """By a few ulps. An input at an end of its range stays there."""
-        moved = value * (1 + np.finfo(float).eps * rng.integers(-_ULPS, _ULPS + 1, np.shape(value)))
-        variable = self.probe.keys[key]
-        if variable is None or variable.kind != "real" or variable.has_formulas:
-            return moved
-        low, high = (float(end.op.compute(**end.options)) for end in (variable.low, variable.high))
-        return np.clip(moved, min(low, np.min(value)), max(high, np.max(value)))
 
     def _certificate(self, found: _Exact) -> "_Certificate":
         gaps = [abs(a - b) for a, b in zip(found.lhs[found.refuted], found.rhs[found.refuted], strict=True)]
