@@ -81,7 +81,9 @@ class Examined:
                 smallest = _shrunk(examiner, failing)
             except KeyboardInterrupt:
                 self.interrupted = True
-        tried = list(dict.fromkeys([*tried, *examiner.doubted, *filter(None, [smallest])]))
+        if not any(outcome.doubt for x in tried for outcome in (x.outcome, *x.others)):
+            tried = [*tried, *examiner.doubted]
+        tried = list(dict.fromkeys([*tried, *filter(None, [smallest])]))
         self.record(entry, examiner, tried, apart, smallest)
         return tried
 
