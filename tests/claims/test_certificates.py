@@ -138,3 +138,48 @@ def test_the_catalogues_sequence_lemmas_certify():
     for id in ("elliptical-potential", "harmonic-counting", "coverability-potential"):
         found = examine(Entry(catalogue()[id].variant()), Settings(profile="quick"), None, Options(False))
         assert found.witnesses[-1].certificate.startswith("certified")
+
+
+def test_a_hypothesis_that_floats_meet_by_rounding_refutes_nothing():
+    a, b = v.real(1e-20, 1), v.real(0, 1)
+
+    @v.quantity
+    def total(a, b):
+        return a + b
+
+    for fields in ({"where": total <= 1}, {"assumes": total <= 1}, {"given": v.Lemma("event", a + b <= 1)}):
+        assert checked(a <= 1 - b, **fields).verdict == "held"
+        assert checked(a <= 0.9 - b, **fields).verdict == "violated"
+
+
+def test_a_condition_that_rounding_decides_in_a_quantity_certifies_nothing():
+    n = v.integer(1, 100)
+
+    @v.quantity
+    def one(n):
+        return 1 / n * n
+
+    found = checked(n <= 0, where=one < 1, over=v.Inputs({n: n}, examples=[{n: 49}]))
+    assert found.verdict == "inconclusive"
+    assert "rounding may have decided its `where`" in found.reason
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps == np.finfo(float).eps, reason="there are no long floats")
+@pytest.mark.parametrize("kind", [v.integer, v.real])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda n: (1 + 1 / n) ** n / np.e,
+        lambda n: n * (np.log(n + 1) - np.log(n)),
+        lambda n: np.log(np.exp(np.minimum(n, 1000))) / n,
+    ],
+)
+def test_rounding_that_no_shake_shows_is_no_violation(kind, formula):
+    n = kind(1, math.inf)  # noqa: F841
+
+    @v.quantity
+    def up_to_one(n):
+        return formula(n)
+
+    assert checked(up_to_one <= 1).verdict in ("held", "inconclusive")
+    assert checked(up_to_one <= 0.999).verdict == "violated"

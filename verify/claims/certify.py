@@ -4,7 +4,7 @@ A statement with a NumPy quantity or a sample has no such form. Its failures go 
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from flint import arb, ctx, fmpq
 from verify.base.arrays import Array, Bools
 from verify.claims import balls
 from verify.claims.ball_sequences import ARITHMETIC, FloatOnlyError
-from verify.claims.checks import Checks
+from verify.claims.checks import Checks, is_wide
 from verify.claims.evaluate import Pass, Program
 from verify.claims.inputs import Point, Variable
 from verify.claims.outcome import Outcome
@@ -76,7 +76,15 @@ class _Exact:
 class Certifier:
     def __init__(self, probe: Probe):
         self.probe, self.lemma = probe, probe.lemma
-        self._program = cache(self._new_program)
+        self._program, self._has_ball_form = cache(self._new_program), cache(self._compiles)
+        self._where = _ALWAYS if self.lemma.where is None else as_condition(self.lemma.where)
+        self._assumed = [as_condition(x) for x in self.lemma.assumes if isinstance(x, Term)]
+
+    @cached_property
+    def _in_floats(self) -> list[str]:
+        """The hypotheses that have no ball form."""
+        conditions = [text(x) for x in (self._where, *self._assumed) if not self._has_ball_form(x)]
+        return conditions + self.probe.assumed_in_floats
 
     def settle(self, point: Point, noise: Noise | None, outcome: Outcome, *, closely: bool) -> Settled:
         """Checks that failed or are in doubt are settled. With `closely`, so are narrow passes."""
@@ -102,7 +110,7 @@ class Certifier:
             if settled[i].failed.any():
                 certificates.append(certificate)
         of_events = "" if any(x.doubt for x in outcome.checks) else outcome.doubt
-        found = replace(outcome, doubt=max(of_events, *(x.doubt for x in settled)))
+        found = replace(outcome, doubt=next((x.doubt for x in settled if x.doubt), of_events))
         found.keep(settled)
         certified = [x for x in certificates if x.certified]
         best = [*certified, *certificates, _Certificate("")][0]
@@ -117,9 +125,10 @@ class Certifier:
             elif not (found := self._evaluate(point, i, checks, _MORE_BITS, ties=False)).refuted.any():
                 open_ = ~(lenient.cleared | lenient.undefined)
                 why = f"not even {_MORE_BITS} bits decide {text(self.lemma.links[i])}, where it is at a tie"
-                return replace(
-                    _corrected(checks, lenient, np.False_), undecided=open_, why=why
-                ), _Certificate("")
+                if not self._has_ball_form(self._where):
+                    why = checks.why or why
+                corrected = _corrected(checks, lenient, np.False_)
+                return replace(corrected, undecided=open_, why=why), _Certificate("")
         if found.refuted.any():
             undefined = found.undefined & ~found.cleared & checks.broken
             if undefined.any():  # unless that is only for want of bits
@@ -134,19 +143,23 @@ class Certifier:
         return _BallProgram(self.probe.library, supplied=self.probe.keys, arithmetic=arithmetic)
 
     def _evaluate(self, point: Point, i: int, checks: Checks, bits: int, *, ties: bool) -> _Exact:
-        lemma, link, program = self.lemma, self.lemma.links[i], self._program(ties)
-        slots = [program.spread(x, checks.axes) for x in (*link.args, link)]
-        try:
-            where = _ALWAYS if lemma.where is None else _condition(lemma.where)
-            conditions = [program.spread(where, checks.axes)]
-            conditions += [program.add(_condition(x)) for x in lemma.assumes if isinstance(x, Term)]
-        except FloatOnlyError:
-            conditions = [program.add(_ALWAYS)]
+        link, program = self.lemma.links[i], self._program(ties)
+        where = self._where if self._has_ball_form(self._where) else _ALWAYS
+        slots = [program.spread(x, checks.axes) for x in (*link.args, link, where)]
+        slots += [program.add(x) for x in self._assumed if self._has_ball_form(x)]
         with ctx.workprec(bits):
             block = self.probe.block(self._inside(point, program))
-            lhs, rhs, holds, applies, *assumed = Pass(program, slots + conditions)(block)
+            lhs, rhs, holds, applies, *assumed = Pass(program, slots)(block)
         applies = reduce(np.minimum, [_floats(x).min() for x in assumed], _floats(applies) * checks.applies)
-        return _Exact(*(np.broadcast_to(x, checks.shape) for x in (lhs, rhs, applies, _floats(holds))))
+        holds = _floats(holds)
+        if self._in_floats:  # they may be met only to within rounding, so as much must be forgiven
+            passed = ~(checks.broken | checks.undecided | is_wide(checks.slack, checks.lhs, checks.rhs))
+            holds = np.where(passed, balls.TRUE, holds)
+        if where is not self._where:
+            applies = np.where(
+                checks.undecided & checks.broken, np.minimum(applies, balls.UNDECIDED), applies
+            )
+        return _Exact(*(np.broadcast_to(x, checks.shape) for x in (lhs, rhs, applies, holds)))
 
     def _ends(self, variable: Variable, exact: Point, program: Program) -> list[Any]:
         return Pass(program, [program.add(variable.low), program.add(variable.high)])(exact)
@@ -187,15 +200,11 @@ class Certifier:
         gap = max(gaps, key=balls.midpoints)
         kind = "exact" if isinstance(gap, fmpq) else "ball"
         words = f"certified in {kind} arithmetic, by a margin of {balls.midpoints(gap):.6g}"
-        conditions = [x for x in (self.lemma.where, *self.lemma.assumes) if isinstance(x, Term)]
-        assumed = self.probe.assumed_in_floats
-        if not all(map(self._has_ball_form, conditions)):
-            assumed = [*map(text, conditions), *assumed]
-        if assumed:
-            words += f" (given {' and '.join(assumed)}, checked in floating point)"
+        if self._in_floats:
+            words += f" (given {' and '.join(self._in_floats)}, checked in floating point)"
         return _Certificate(words, certified=True)
 
-    def _has_ball_form(self, x: Term) -> bool:
+    def _compiles(self, x: Term) -> bool:
         try:
             self._program(False).add(x)
         except FloatOnlyError:
@@ -207,9 +216,6 @@ class Certifier:
 class _Certificate:
     words: str
     certified: bool = False
-
-
-_condition = cache(as_condition)
 
 
 def _floats(x: Any) -> Array:
