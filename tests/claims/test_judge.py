@@ -165,6 +165,14 @@ def test_integers_do_not_wrap(power):
     assert judged(S <= subsets).verdict == "held"
 
 
+def test_integers_do_not_wrap_on_a_run():
+    @v.quantity("p", "episode")
+    def power(k):
+        return (k + 1) ** 9
+
+    assert judged(power == (q.k + 1) ** 9, over=RUNS).verdict == "held"
+
+
 def test_a_name_that_is_bound_again_changes_no_earlier_lemma():
     lemmas = []
     for c in (2, 0.5):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from numbers import Real
-from operator import le
+from operator import is_, le
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,10 @@ class WithoutWrapping:
         if not self.wrapped and any(all(map(le, sizes, safe)) for safe in self._safe):
             return value
         for widen in (_unbounded, _floating):
+            if all(map(is_, wider := [widen(x) for x in args], args)):
+                continue
             with suppress(Exception):  # it is not written for such numbers
-                if _differ(value, other := self.function(*map(widen, args))):
+                if _differ(value, other := self.function(*wider)):
                     self.wrapped = True
                     return other
                 if not isinstance(other, np.ndarray | np.generic):  # NumPy had no part in it

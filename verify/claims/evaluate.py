@@ -200,8 +200,8 @@ class Program:
         ]
         function = calls.on_copies(x.scope.as_stated())
         stateless = not any(isinstance(need, str) and need in ("memory", "rng") for need in needs)
-        if stateless and not self.fixed and x.layout is not None:
-            return calls.WithoutWrapping(function), inputs
+        if stateless and x.layout is not None:
+            function = calls.WithoutWrapping(function)
         if not self.fixed or x.layout is None:
             return function, inputs
         varying = [i for i, slot in enumerate(inputs) if self.nodes[slot].varies]
