@@ -7,19 +7,18 @@ from verify.quantities import H, Q_hat, V_hat, h, played
 
 step = partial(Lemma, source="Lecture 11, Algorithm 1", over=Runs("optimistic"), part_of="optimism")
 best_Q = max_over(Q_hat, "action")
+capped = Min(max_over(V_hat, "state"), best_Q)
 
 acts_on_Q = step(
     "acts-on-q",
-    Min(H - h, best_Q) <= played(Q_hat),
+    Min(H - h, played(Q_hat)) == Min(H - h, best_Q),
     title="The policy takes an action with the largest Q, where all above the stages that remain are tied",
-    wrong=Wrong(
-        "the largest Q of any state", statement=Min(H - h, max_over(best_Q, "state")) <= played(Q_hat)
-    ),
+    wrong=Wrong("the cap on one side only", statement=played(Q_hat) == Min(H - h, best_Q)),
 )
 
 value_from_Q = step(
     "value-from-q",
-    [V_hat <= Max(0, best_Q), Min(max_over(V_hat, "state"), best_Q) <= V_hat],
+    Max(0, V_hat) == Max(0, capped),
     title="V is the largest Q, or a cap that the states of its stage share",
-    wrong=Wrong("no cap", statement=best_Q <= V_hat),
+    wrong=Wrong("no cap", statement=V_hat == best_Q),
 )

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 from verify import InputError
 from verify.report import gate_files
-from verify.results import drift
+from verify.results import drift, upgrade
 from verify.results.baseline import Baseline
 from verify.results.compare import compare
 from verify.results.paired import Shift, level
@@ -185,7 +185,9 @@ def test_users_text_stays_text():
 def upgraded(before, after, format=1):
     """The kinds of the findings and the exit status, against a baseline of this format."""
     after.gate = compare(Baseline.of(before).model_copy(update={"format": format}), after, "baseline.json")
-    return [finding.kind for finding in after.gate.findings], after.exit_status
+    told = [finding for finding in after.gate.findings if finding != upgrade.old_format()]
+    assert len(after.gate.findings) - len(told) == (format == 1)
+    return [finding.kind for finding in told], after.exit_status
 
 
 NOT_LIVE = {"slack": np.nan * ONES, "verdict": "vacuous"}

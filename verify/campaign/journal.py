@@ -11,6 +11,7 @@ from verify.campaign.cases import Case
 from verify.campaign.observed import Observed
 from verify.campaign.play import Played
 from verify.campaign.shelf import Shelf
+from verify.campaign.trail import digests
 from verify.claims import tally
 from verify.claims.outcome import Outcome
 from verify.loading.families import kin
@@ -110,12 +111,14 @@ def _regret(members: list[tuple[Case, Played]], bounds: dict[str, list[float]]) 
         algorithm=case.subject.name,
         family=case.subject.family.name,
         kin=kin(case.subject.family, case.subject.paper),
+        parent=next((x.name for x in case.subject.family.lineage[1:]), ""),
         rates=[PrintedRate(**asdict(rate)) for rate in case.subject.family.rates],
         stationary=case.subject.stationary,
         declared=first.declared,
         label=case.label,
         episodes=case.episodes,
         totals=[played.regret[-1] for _, played in members],
+        path=digests([played.trail for _, played in members]),
         grid=tally.grid(first.rows).tolist(),
         mean=np.mean([played.regret for _, played in members], axis=0).tolist(),
         trivial=first.trivial_regret,

@@ -75,7 +75,7 @@ def play(
                 instance.name, family.degenerate(instance), outcomes, regret, trivial, rollout.rows
             )
             played.declared = judge.setting.fixed["declarations"].texts
-            if all(outcome.skipped for outcome in outcomes.values()):
+            if outcomes and all(outcome.skipped for outcome in outcomes.values()):
                 return played
             with _timed(played):
                 for block in rollout.blocks(judge.reads, case.stop_after or case.episodes):

@@ -127,6 +127,13 @@ def _group(entry: Entry, members: Sequence[Observed]) -> Group:
         planned = [seen for seen in members if seen.case and not seen.case.stop_after]
         sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE)) for seen in planned]
         group.mean_slacks = [float(total / live) if live else None for total, live in sums]
+        if any(seen.outcome.failed for seen in planned):
+            links = range(len(entry.lemma.links))
+            group.failed_checks = [
+                sum(_count([seen], i, tally.VIOLATIONS) for i in links) for seen in planned
+            ]
+            worst = [[x for i in links for x in _scores([seen], i, tally.WORST)] for seen in planned]
+            group.excesses = [max(map(abs, scores), default=0.0) for scores in worst]
     return group
 
 

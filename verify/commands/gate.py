@@ -4,20 +4,22 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from verify.base.errors import InputError, nearest
 from verify.campaign.cases import plan
 from verify.campaign.workers import Workers
+from verify.commands import repeats
 from verify.commands.arguments import Arguments
-from verify.commands.run import run, validate
+from verify.commands.run import STOPS, cause, partial_note, run, validate
 from verify.loading.catalogue import Entry, arranged, papers_of, select
 from verify.loading.families import Paper
 from verify.loading.subject import Subject
 from verify.results import compare
 from verify.results.baseline import Baseline, FamilyRuns, batch_name, campaigns
-from verify.results.records import Finding, GateResult, Results, Settings
+from verify.results.records import Finding, GateResult, Repeats, Results, Settings
 
 _RUNS_ON_ONE_MDP = 16  # by default, since one run shows no change in regret
 
@@ -100,6 +102,7 @@ class Gate:
         entries: Sequence[Entry] = (),
     ) -> Results:
         """Run and judge. `entries` stand in for a selection by name, and may hold lemmas of any algorithm."""
+        assert self.baseline is not None
         arguments = self.arguments(given, at_hand=entries)
         if entries:
             arguments = arguments.about(arguments.fitting(entries))
@@ -107,13 +110,22 @@ class Gate:
             entries = arguments.entries
         results = arguments.run(workers, out)
         selected = [entry.id for entry in entries] or None
-        results.gate = self.judge(results, selected, "algorithm" in given, arguments.paper)
+        judge = partial(self.judge, results, selected, "algorithm" in given, arguments.paper)
+        results.gate = judge()
+        if results.gate.passed:  # or else further runs would change nothing
+            try:
+                results.repeats = list(
+                    repeats.against(self.baseline, results, arguments.entries, arguments.subject, workers)
+                )
+            except STOPS as error:
+                results.complete, results.notes = False, [*results.notes, partial_note(cause(error))]
+            results.gate = judge()
         return results
 
     def update(
         self, results: Results, accept: Sequence[tuple[str, str]], workers: Workers | None
     ) -> GateResult:
-        """Write the baseline, unless something failed that is not accepted. `workers` make its spare runs."""
+        """Write the baseline, unless something failed that is not accepted. `workers` make its own runs."""
         accepted = (self.baseline.accepted if self.baseline else {}) | _accepted(accept, results)
         findings = list(compare.violations(results, accepted))
         if not any(lemma.live_checks or lemma.verdict == "proved" for lemma in results.lemmas):
@@ -125,17 +137,24 @@ class Gate:
             violated = any(finding.kind == "violation" for finding in findings)
             refusal = compare.error(f"{self.path} was not written.{cure * violated}")
             return compare.verdict(str(self.path), [*findings, refusal])
+        results.repeats, spare = _further_runs(results, workers) if workers else ([], [])
         new = Baseline.of(results)
         new.settings, new.accepted = _portable(new.settings), accepted
-        new.spare = _spare(results, workers) if workers else []
+        new.spare = spare
         findings += [*self._blessed(results), *compare.unknown(accepted, new.verdicts)]
         findings += [*compare.untested(results), *compare.caveats(new.campaigns)]
+        if not workers and new.campaigns:
+            message = (
+                "stored results lack the gate's own long and short runs. To add them, leave out --results"
+            )
+            findings.append(Finding(kind="note", subject="gate", message=message, fails=False))
         new.save(self.path)
         return compare.verdict(str(self.path), findings).model_copy(update={"updated": True})
 
     def _blessed(self, results: Results) -> list[Finding]:
         """What would have failed the old baseline, and is now the norm."""
-        changes = self.judge(results).findings if self.baseline else []
+        campaign = results.model_copy(update={"repeats": []})
+        changes = self.judge(campaign).findings if self.baseline else []
         return [finding.model_copy(update={"fails": False}) for finding in changes if finding.worse]
 
 
@@ -170,20 +189,24 @@ def _batches(subject: Subject, settings: Settings) -> set[str]:
     return {batch_name(case.label, case.episodes, subject.stationary) for case in cases}
 
 
-def _spare(results: Results, workers: Workers) -> list[FamilyRuns]:
-    settings, found = results.settings, []
+def _further_runs(results: Results, workers: Workers) -> tuple[list[Repeats], list[FamilyRuns]]:
+    """What a baseline keeps beyond `results`: the gate's own runs, and a compiled agent's spare ones."""
+    settings, spare = results.settings, []
+    found: list[Repeats] = []
     papers = papers_of(_matching(settings.select, None))
     for campaign in campaigns(results):
         subject = Subject.of(settings.algorithm or campaign.family, papers)
         subject = subject.knowing(settings.mdp, papers) if settings.mdp else subject
+        entries = [replace(entry, named=False) for entry in _surviving(settings.select, subject.paper)]
+        found += repeats.for_baseline(results, entries, subject, workers)
         plain = replace(subject, as_plain=True)
         if _batches(plain, settings) != _batches(subject, settings):
-            entries = [replace(entry, named=False) for entry in _surviving(settings.select, subject.paper)]
-            spare = run(settings, entries=entries, subject=plain, workers=workers, explore=False)
-            if not spare.complete:
+            shorter = run(settings, entries=entries, subject=plain, workers=workers, explore=False)
+            if not shorter.complete:
                 raise KeyboardInterrupt
-            found += campaigns(spare)
-    return found
+            shorter.repeats = repeats.for_baseline(shorter, entries, plain, workers)
+            spare += campaigns(shorter)
+    return found, spare
 
 
 def _accepted(accept: Sequence[tuple[str, str]], results: Results) -> dict[str, str]:

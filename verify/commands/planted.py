@@ -7,6 +7,7 @@ from typing import Any
 
 from verify.campaign.cases import built_in
 from verify.campaign.workers import Workers
+from verify.commands import repeats
 from verify.commands.run import run
 from verify.loading.catalogue import Entry, select
 from verify.loading.families import Paper
@@ -15,7 +16,7 @@ from verify.results.baseline import Baseline
 from verify.results.compare import compare
 from verify.results.records import Results, Settings
 
-_WORDS = {"regret": "regret", "slack": "slack of {}", "lost": "{} not live"}
+_WORDS = {"regret": "regret", "slack": "slack of {}", "failures": "failures of {}", "lost": "{} not live"}
 
 
 def catalogue_run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
@@ -35,6 +36,9 @@ def regressions(subject: Subject, results: Results) -> list[str]:
         return []  # it would differ from the built-in even without its bug
     baseline = _reference(family, subject.paper, subject.fast, subject.blind, settings.profile, settings.seed)
     findings = compare(baseline, results, family).findings
+    if subject.family.gate_only and not any(finding.worse for finding in findings):
+        further = repeats.against(baseline, results, select([], subject.paper), subject, Workers(1))
+        findings = compare(baseline, results.model_copy(update={"repeats": list(further)}), family).findings
     return list(dict.fromkeys(_WORDS[x.kind].format(x.subject) for x in findings if x.kind in _WORDS))
 
 
@@ -43,4 +47,7 @@ def _reference(
     family: str, paper: Paper | None, fast: bool, blind: bool, profile: Any, seed: int
 ) -> Baseline:
     subject = replace(built_in(family, paper), blind=blind, as_plain=not fast)
-    return Baseline.of(catalogue_run(subject, Settings(profile=profile, seed=seed)))
+    results = catalogue_run(subject, Settings(profile=profile, seed=seed))
+    if subject.family.gate_only:
+        results.repeats = repeats.for_baseline(results, select([], paper), subject, Workers(1))
+    return Baseline.of(results)

@@ -114,7 +114,7 @@ def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
     return work()
 
 
-def _estimate(case: Case) -> float:
+def estimate(case: Case) -> float:
     """Seconds, roughly. It only orders the jobs, and decides whether to start workers."""
     each = (1e-6 + 1e-7 * len(case.entries)) * max(1, case.cells / 100) + (0 if case.subject.fast else 1e-4)
     return 2e-4 * (10 + len(case.entries)) + each * (case.stop_after or case.episodes)
@@ -148,7 +148,7 @@ class _Engine:
             for entry in campaign.on_inputs
         ]
         others += [
-            Job(partial(_quietly, partial(hunt.hunt, case, examples, self.out)), examples * _estimate(case))
+            Job(partial(_quietly, partial(hunt.hunt, case, examples, self.out)), examples * estimate(case))
             for case in campaign.hunts
         ]
 
@@ -190,7 +190,7 @@ class _Engine:
     ) -> None:
         first, before = len(self.journal), self.seconds
         busy: dict[str, float] = defaultdict(float)
-        jobs = [*(Job(partial(_play, case), _estimate(case)) for case in cases), *others]
+        jobs = [*(Job(partial(_play, case), estimate(case)) for case in cases), *others]
         with closing(self.workers.run(task, jobs)) as finished:
             for position, worker, found in finished:
                 with sheltered(postpone=True), self.lock:

@@ -38,8 +38,8 @@ def status(lemma: LemmaResult) -> tuple[str, str, str]:
 
 
 def wider_family(results: Results) -> str:
-    """The nearest kin of the family that was run: its parent, for an agent that follows another proof."""
-    nearest = {run.kin[0] if run.kin else "" for run in results.regrets}
+    """The parent of the family that was run, for an agent that follows another proof."""
+    nearest = {run.parent for run in results.regrets}
     return nearest.pop() if len(nearest) == 1 else ""
 
 

@@ -1,4 +1,4 @@
-"""What the gate keeps of a run: its settings, its verdicts, and each run's regret and mean slack."""
+"""What the gate keeps of a run: its settings, its verdicts, and a few numbers for each run."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat, StringConstraints, model_validator
 from verify.base.errors import InputError
 from verify.base.storage import Record, read_record, write_text
 from verify.results.proofs import Proofs, proofs_of
-from verify.results.records import DECIDED, Group, LemmaResult, Regret, Results, Settings, Verdict
+from verify.results.records import DECIDED, Group, LemmaResult, Regret, Repeats, Results, Settings, Verdict
 
 FORMAT = 2
 
@@ -26,11 +26,18 @@ class FamilyRuns(Record):
     live: list[str]  # the lemmas that these runs could have refuted
     regret: Series
     slack: dict[str, Series]  # by lemma
+    failures: dict[str, Series] = {}  # the checks that failed, by lemma, where any did
+    excess: dict[str, Series] = {}  # by how much the worst of them did
+    paths: dict[str, str] = {}  # by batch: digests of the actions in the first 1, 2, 4, ... episodes
+    declared: dict[str, list[str]] = {}  # such as `bonus_formula`, in each form that it took
+    long: Repeats | None = None
+    short: Repeats | None = None
 
     @model_validator(mode="after")
     def _aligned(self) -> Self:
         runs = sum(self.batches.values())
-        if any(len(series) != runs for series in (self.regret, *self.slack.values())):
+        by_lemma = [x for table in (self.slack, self.failures, self.excess) for x in table.values()]
+        if any(len(series) != runs for series in (self.regret, *by_lemma)):
             raise ValueError(f"each series needs {runs} values, one for each run")
         return self
 
@@ -49,8 +56,11 @@ class FamilyRuns(Record):
         def cut(series: Series) -> Series:
             return [x for name, values in self.by_batch(series).items() if name in batches for x in values]
 
-        slack = {id: cut(series) for id, series in self.slack.items()}
-        return self.model_copy(update={"batches": batches, "regret": cut(self.regret), "slack": slack})
+        tables = {
+            name: {id: cut(series) for id, series in getattr(self, name).items()}
+            for name in ("slack", "failures", "excess")
+        }
+        return self.model_copy(update={"batches": batches, "regret": cut(self.regret), **tables})
 
 
 class Baseline(Record):
@@ -94,21 +104,32 @@ def campaigns(results: Results) -> list[FamilyRuns]:
     for part in results.regrets:
         name = batch_name(part.label, part.episodes, part.stationary)
         families.setdefault(part.family, {}).setdefault(name, []).append(part)
-    return [_campaign(family, batches, results.lemmas) for family, batches in families.items()]
+    return [_campaign(family, batches, results) for family, batches in families.items()]
 
 
-def _campaign(family: str, batches: dict[str, list[Regret]], lemmas: Sequence[LemmaResult]) -> FamilyRuns:
+def _campaign(family: str, batches: dict[str, list[Regret]], results: Results) -> FamilyRuns:
+    lemmas = results.lemmas
     parts = [part for members in batches.values() for part in members]
     groups = {x.id: [_group(x, part) for part in parts] for x in lemmas if not x.erratum}
+    counted = {id: [g if g and not g.apart else None for g in found] for id, found in groups.items()}
     live = [
-        x for x in lemmas if x.verdict in DECIDED and any(g and g.live_checks for g in groups.get(x.id, ()))
+        x for x in lemmas if x.verdict in DECIDED and any(g and g.live_checks for g in counted.get(x.id, ()))
     ]
+    failing = {id: found for id, found in groups.items() if any(g and g.failed_checks for g in found)}
+    repeats = {x.kind: x for x in results.repeats if x.family == family}
+    names = dict.fromkeys(name for part in parts for name in part.declared)
     return FamilyRuns(
         family=family,
         batches={name: sum(len(part.totals) for part in members) for name, members in batches.items()},
         live=[lemma.id for lemma in live],
-        regret=[_rounded(total) for part in parts for total in part.totals],
-        slack={x.id: _slacks(groups[x.id], parts) for x in live if has_slack(x)},
+        regret=[rounded(total) for part in parts for total in part.totals],
+        slack={x.id: _series(counted[x.id], parts, "mean_slacks", None) for x in live if has_slack(x)},
+        failures={id: _series(found, parts, "failed_checks", 0) for id, found in failing.items()},
+        excess={id: _series(found, parts, "excesses", 0) for id, found in failing.items()},
+        paths={name: _path(members) for name, members in batches.items() if members[0].path},
+        declared={x: list(dict.fromkeys(p.declared[x] for p in parts if x in p.declared)) for x in names},
+        long=repeats.get("long"),
+        short=repeats.get("short"),
     )
 
 
@@ -119,20 +140,26 @@ def has_slack(lemma: LemmaResult) -> bool:
 
 def _group(lemma: LemmaResult, part: Regret) -> Group | None:
     key = part.algorithm, part.label, part.episodes
-    return next((g for g in lemma.groups if (g.algorithm, g.label, g.episodes) == key and not g.apart), None)
+    return next((g for g in lemma.groups if (g.algorithm, g.label, g.episodes) == key), None)
 
 
-def _slacks(groups: Sequence[Group | None], parts: Sequence[Regret]) -> Series:
+def _series(
+    groups: Sequence[Group | None], parts: Sequence[Regret], field: str, otherwise: float | None
+) -> Series:
     series: Series = []
     for group, part in zip(groups, parts, strict=True):
-        runs = len(part.totals)
-        series += (
-            map(_rounded, group.mean_slacks) if group and len(group.mean_slacks) == runs else [None] * runs
-        )
+        runs, values = len(part.totals), getattr(group, field, ())
+        series += map(rounded, values) if len(values) == runs else [otherwise] * runs
     return series
 
 
-def _rounded(value: float | None) -> float | None:
+def _path(parts: Sequence[Regret]) -> str:
+    """A batch has several parts where its runs differ in their settings."""
+    columns = zip(*(part.path for part in parts), strict=False)
+    return " ".join(f"{sum(int(digest, 16) for digest in column) % 2**16:04x}" for column in columns)
+
+
+def rounded(value: float | None) -> float | None:
     """To three digits, so that the file does not change with a machine's last bits."""
     return float(f"{round(value, 4) + 0:.3g}") if value is not None and math.isfinite(value) else None
 
@@ -145,4 +172,6 @@ def _dumped(value: Any, indent: str = "") -> str:
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return "[" + ", ".join(_dumped(x, indent) for x in value) + "]"
+    if isinstance(value, list) and value and not isinstance(value[0], str):
+        value = [int(x) if isinstance(x, float) and x.is_integer() and abs(x) < 1e9 else x for x in value]
     return json.dumps(value, separators=(",", ":"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from verify.results import drift, upgrade
+from verify.results import changes, drift, late, upgrade
 from verify.results.baseline import Baseline, FamilyRuns, campaigns
 from verify.results.proofs import lost_proofs
 from verify.results.records import DECIDED, Finding, GateResult, LemmaResult, Results
@@ -19,25 +19,55 @@ def compare(baseline: Baseline, results: Results, name: str, left_out: Collectio
     findings += _obstacles(baseline, results, pairs)
     if any(finding.kind == "error" for finding in findings):
         return verdict(name, findings)
-    paired = [(old, new) for old, new in pairs if old is not None]
-    owed = [id for id in _owed(baseline, results, [old for old, _ in paired]) if id not in left_out]
+    matched = paired(baseline, results)
+    owed = [id for id in _owed(baseline, results, [old for old, _ in matched]) if id not in left_out]
     losses = list(_losses(baseline, results, [id for id in owed if id not in noted]))
     findings += [
         *losses,
         *noted.values(),
         *untested(results, {*noted, *(x.subject for x in losses if x.fails)}),
     ]
-    incomparable = []
-    if upgrade.spans_upgrade(baseline, results):
-        incomparable = [lemma.id for lemma in results.lemmas if upgrade.live_rule_changed(lemma)]
-    compared = list(drift.comparisons(paired, results, incomparable))
-    findings += [*drift.drifts(compared), *_news(baseline, results), *caveats([new for _, new in paired])]
-    for whole, (_, part) in zip(campaigns(results), paired, strict=True):
-        if unpaired := len(whole.regret) - len(part.regret):
+    compared, drifted = _drift(baseline, results, matched)
+    findings += [*drifted, *_news(baseline, results), *caveats([new for _, new in matched])]
+    for whole, (old, part) in zip(campaigns(results), pairs, strict=True):
+        if old is None:
+            message = "this family is not in the baseline, so its slack and regret were not compared"
+            findings.append(Finding(kind="new", subject=whole.family, message=message, fails=False))
+        elif unpaired := len(whole.regret) - len(part.regret):
             findings.append(upgrade.new_runs(whole.family, unpaired))
     if not owed:
         findings.append(error(f"nothing was compared: no selected lemma is live in the baseline. {_AGAIN}"))
-    return verdict(name, findings, len(owed) + len(compared) if owed else 0)
+    return verdict(name, findings, len(owed) + compared if owed else 0)
+
+
+def paired(baseline: Baseline, results: Results) -> list[drift.Pair]:
+    """For each family that both have: its runs in the baseline, and their partners in `results`."""
+    pairs = [_pair(baseline, results, new) for new in campaigns(results)]
+    return [(old, new) for old, new in pairs if old is not None]
+
+
+def _drift(baseline: Baseline, results: Results, pairs: Sequence[drift.Pair]) -> tuple[int, list[Finding]]:
+    """The number of series that were compared, and what they showed."""
+    if baseline.format == 1:
+        spans = upgrade.spans_upgrade(baseline, results)
+        incomparable = [lemma.id for lemma in results.lemmas if spans and upgrade.live_rule_changed(lemma)]
+        series = list(drift.comparisons(pairs, results, incomparable))
+        return len(series), [*drift.drifts(series, drift.FALSE_ALARM), upgrade.old_format()]
+    series = [
+        *drift.comparisons(pairs, results),
+        *drift.tails(pairs),
+        *drift.failure_rates(pairs, results, baseline.verdicts),
+    ]
+    short = list(drift.short_runs(pairs))
+    findings = [*drift.drifts(series, drift.ON_THE_CAMPAIGN), *drift.drifts(short, drift.ON_SHORT_RUNS)]
+    same_seed = baseline.settings.seed == results.settings.seed
+    for old, new in pairs:
+        if old.long and new.long:
+            findings += late.findings(old.long, new.long, drift.long_level(pairs))
+        if same_seed:
+            findings += changes.behaviour(old, new, results)
+        findings += changes.declarations(old, new)
+    return len(series) + len(short), findings
 
 
 def verdict(name: str, findings: Sequence[Finding], compared: int = 0) -> GateResult:
@@ -115,8 +145,11 @@ def _obstacles(
     if differences := [f"{name} is {new}, and was {old}" for name, (old, new) in sides.items() if old != new]:
         yield error(f"nothing was compared, since the runs differ: {'; '.join(differences)}. {_AGAIN}")
         return
+    families = {x.family for x in baseline.campaigns}
+    # Where no algorithm is named, the selection may have gained a family since.
+    may_grow = baseline.settings.algorithm is None and results.settings.algorithm is None
     for old, new in pairs:
-        if old is None:
+        if old is None and (new.family in families or not may_grow):
             known = {batch for x in (*baseline.campaigns, *baseline.spare) for batch in x.batches.items()}
             batch, runs = next(
                 (x for x in new.batches.items() if x not in known), next(iter(new.batches.items()))

@@ -5,7 +5,7 @@ whether the two runs share their instance and noise or are independent, and asks
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Self
@@ -27,9 +27,28 @@ class Shift:
         def above(a: float, b: float) -> bool:
             return a > b + margin * abs(b) + _FLOOR
 
+        return cls._by(above, before, after)
+
+    @classmethod
+    def across(cls, before: Sequence[float | None], after: Sequence[float | None], cut: float) -> Self:
+        """Only a pair with one run on each side of `cut` has changed."""
+        return cls._by(lambda a, b: a > cut >= b, before, after)
+
+    @classmethod
+    def _by(
+        cls,
+        above: Callable[[float, float], bool],
+        before: Sequence[float | None],
+        after: Sequence[float | None],
+    ) -> Self:
         old, new = ([math.inf if x is None else x for x in series] for series in (before, after))
         pairs = list(zip(old, new, strict=True))
         return cls([p for p in pairs if above(p[1], p[0])], [p for p in pairs if above(*p)], len(pairs))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        up, down = [p for x in parts for p in x.up], [p for x in parts for p in x.down]
+        return cls(up, down, sum(x.runs for x in parts))
 
     def reversed(self) -> Self:
         return type(self)(self.down, self.up, self.runs)

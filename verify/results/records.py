@@ -1,7 +1,9 @@
 """The versioned records that a run stores in results.json. docs/formats.md describes them."""
 
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field
 
 from verify.base.storage import Record, read_record
 
@@ -11,6 +13,8 @@ Verdict: TypeAlias = Literal["held", "proved", "violated", "vacuous", "inconclus
 DECIDED = ("held", "proved", "violated")  # with any other verdict, the lemma was not put to the test
 Kind: TypeAlias = Literal["sure", "identity", "event", "probability", "expectation", "symbolic"]
 Role: TypeAlias = Literal["guarantee", "step"]
+Digest: TypeAlias = Annotated[str, Field(pattern=r"^[0-9a-f]{4}$")]
+NonNegativeFinite: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Sighting(Record):
@@ -64,6 +68,8 @@ class Group(Totals):
     runs: int = 0
     failed_runs: int = 0
     mean_slacks: list[float | None] = []  # one for each run in order, so that two campaigns pair up
+    failed_checks: list[int] = []  # the same, where any run failed
+    excesses: list[float] = []  # and by how much each run's worst check did
     first: Sighting | None = None  # its earliest violation
 
 
@@ -207,16 +213,28 @@ class Regret(Record):
     algorithm: str
     family: str  # of the algorithm
     kin: list[str] = []  # other families, whose runs the gate may compare these with
+    parent: str = ""  # of the family
     rates: list[PrintedRate] = []  # of the family
     stationary: bool = False  # whether it got the stationary form of the instances
     declared: dict[str, str] = {}  # the agent's `bonus_formula` and `value_cap`, where it has them
     label: str  # as in Group
     episodes: int
     totals: list[float]  # one for each run in order
+    path: list[Digest] = []  # of all runs' actions in their first 1, 2, 4, ... episodes, and in all of them
     grid: list[int]  # episodes
     mean: list[float]  # the mean over runs of the regret after `grid[i]` episodes
     trivial: float  # the trivial bound on one episode's regret
     bounds: dict[str, list[float]] = {}  # by theorem id: its right side on the same grid
+
+
+class Repeats(Record):
+    """Further runs that the gate made, like those of one batch."""
+
+    family: str
+    kind: Literal["long", "short"]
+    batch: str
+    episodes: Annotated[int, Field(ge=1)]
+    regret: Annotated[list[NonNegativeFinite], Field(min_length=1)]  # of a long run, only in its last quarter
 
 
 class Settings(Record):
@@ -247,6 +265,8 @@ class Finding(Record):
         "lost",
         "slack",
         "regret",
+        "failures",
+        "changed",
         "untested",
         "accepted",
         "stale",
@@ -258,14 +278,14 @@ class Finding(Record):
     subject: str  # a lemma's id, or an algorithm and instance
     message: str
     fails: bool
-    series: Literal["regret", "slack"] | None = None  # what `before` and `after` are medians of
+    series: Literal["regret", "slack", "failures"] | None = None  # what `before` and `after` are medians of
     before: float | None = None
     after: float | None = None
 
     @property
     def worse(self) -> bool:
         """Whether it is a regression against the baseline."""
-        return self.kind in ("lost", "slack", "regret")
+        return self.kind in ("lost", "slack", "regret", "failures")
 
 
 class GateResult(Record):
@@ -345,6 +365,7 @@ class Results(Record):
     notes: list[str] = []  # how a user's MDP was reduced, why the run is partial
     lemmas: list[LemmaResult] = []  # in the order of the proofs
     regrets: list[Regret] = []
+    repeats: list[Repeats] = []
     drawings: dict[str, Drawing] = {}  # by instance, for the small ones that a Sighting names
     gate: GateResult | None = None
     power: Power | None = None

@@ -90,6 +90,14 @@ def _note(lemma: LemmaResult, was: str) -> Finding:
     return Finding(kind="note", subject=lemma.id, message=message, fails=False)
 
 
+def old_format() -> Finding:
+    message = (
+        "this baseline is from lemmacheck 0.1, and gates as it did then. To compare failure rates, the worst "
+        f"runs, long runs and the agent's path too, {_UPDATE}"
+    )
+    return Finding(kind="note", subject="gate", message=message, fails=False)
+
+
 def new_runs(family: str, count: int) -> Finding:
     message = (
         f"{count} of its runs are not in this baseline of lemmacheck 0.1, so their slack and regret were "

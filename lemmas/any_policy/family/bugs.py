@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify import Plan
+from verify import Plan, Task
 from verify.typing import Array
 
 from .plain import PlainPSRL
@@ -23,4 +23,23 @@ class Leaky(PlainPSRL):
         return Plan(policy=0.9 * chosen + 0.1 / self.task.A)
 
 
-BUGS: list[type] = [PriorVariance, Leaky]
+class SometimesStuck(PlainPSRL):
+    """In one run of six it never leaves its first policy."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.kept = super().plan() if task.rng.random() < 1 / 6 else None
+
+    def plan(self) -> Plan:
+        return self.kept or super().plan()
+
+
+class Overflow(PlainPSRL):
+    """Its counts wrap around at 2,048, so only a long run suffers."""
+
+    def observe(self, states: Array, actions: Array, rewards: Array) -> None:
+        super().observe(states, actions, rewards)
+        self.wins[self.wins > 2048] = 1
+
+
+BUGS: list[type] = [PriorVariance, Leaky, SometimesStuck, Overflow]
