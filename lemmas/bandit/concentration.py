@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from verify import Inputs, Lemma, Max, Wrong, exp, integer, log, quantity, real, select, sqrt
+from verify import Inputs, Lemma, Wrong, exp, integer, log, quantity, real, sqrt
 from verify.quantities import A, K, N, delta, r
 from verify.quantities.bandit import ell, mu_hat, radius
+from verify.quantities.rewards import reward_swing
 from verify.quantities.tails import crossing
 from verify.typing import Term
 
@@ -27,7 +28,6 @@ budget = step(
 )
 
 error = abs(mu_hat - r)
-largest_error = select((0 < r) & (r < 1), Max(r, 1 - r), 0)  # an arm of mean 0 or 1 always pays just that
 
 concentration = result(
     "ucb-concentration",
@@ -35,7 +35,7 @@ concentration = result(
     title="Each arm's mean reward so far is within its bonus of the true mean",
     over=ucb_runs,
     where=N >= 1,
-    trivial=largest_error,
+    trivial=reward_swing,
     fails_at_most=delta,
     proven_at_most=delta * exp(-3 * ell),
     rests_on=[budget],
@@ -48,7 +48,7 @@ sharp_concentration = step(
     title="Half the printed radius is enough",
     over=ucb_runs,
     where=N >= 1,
-    trivial=largest_error,
+    trivial=reward_swing,
     fails_at_most=delta,
     rests_on=[budget],
     wrong=Wrong("a radius without the logarithm", statement=error <= sqrt(1 / (2 * N))),

@@ -6,7 +6,7 @@ import numpy as np
 
 from verify import Lemma, Wrong, exp, integer, log, max_over, quantity, real, sqrt, sum_stages
 from verify.quantities import A, H, K, L, S, delta, n, optimal_value_error, visited
-from verify.quantities.rewards import backup_error, learned
+from verify.quantities.rewards import backup_error, backup_swing, learned
 from verify.quantities.room import value_swing
 from verify.quantities.tabular import pooling, span
 from verify.quantities.tails import crossing
@@ -50,7 +50,7 @@ value_concentration = Lemma(
     source="Lecture 11, Lemma 5",
     over=ucbvi_runs,
     role="guarantee",
-    trivial=visited(value_swing) + learned,
+    trivial=visited(backup_swing),
     fails_at_most=delta / 2,
     proven_at_most=2 * S * A * K * pooling * sum_stages(exp(-2 * L * H**2 / (span + learned) ** 2)),
     rests_on=[hoeffding, hoeffding_budget, union_budget],

@@ -53,6 +53,11 @@ class Journal:
         for id, outcome in played.outcomes.items():
             self._outcomes.add(id, _Line(number, outcome))
 
+    @property
+    def runs(self) -> list[tuple[Case, Played]]:
+        """In order, without their outcomes."""
+        return [self._runs[number] for number in sorted(self._runs)]
+
     def observed(self, id: str) -> list[Observed]:
         """What the runs showed of one lemma. To keep this for all lemmas at once may take much memory."""
         return [self._seen(line) for line in sorted(self._outcomes.items(id), key=lambda line: line.number)]

@@ -174,7 +174,7 @@ def cause(subject: Subject, entries: Sequence[Entry], settings: Settings) -> str
     for case in plan(entries, settings, subject, None).cases:
         outcomes = play(case, until_failure=True).outcomes
         for entry in case.entries:
-            if outcomes[entry.id].failed and entry.lemma.fails_at_most is None:
+            if outcomes[entry.id].refutes and entry.lemma.fails_at_most is None:
                 return entry.id
     return next((lemma.id for lemma in _run(entries, subject, settings).lemmas if lemma.failed), None)
 

@@ -21,6 +21,7 @@ _LONGEST, _AT_ONE_CELL, _FALLS_AS = 2**14, 78_000, 0.75
 _RECORDED = 2**23  # numbers in a block, at most
 _SLOTS = 8  # arrays that a compiled agent can expose beside its policy
 _TRAJECTORY = ("k", "states", "actions", "rewards", "start_state")
+_TAKEN = ("mdp", "task", "instance", "memory", "stationary", "declarations")  # by parameters of quantities
 
 
 class Episodes:
@@ -38,15 +39,7 @@ class Episodes:
         self._compiled = is_compiled(type(agent))
         self._plan = agent.exposed if self._compiled else call(self._who, agent.plan)
         self._fields = self._first_fields()
-        if clash := set(self._fields) & {
-            *_TRAJECTORY,
-            "mdp",
-            "task",
-            "instance",
-            "memory",
-            "stationary",
-            "declarations",
-        }:
+        if clash := set(self._fields) & {*_TRAJECTORY, *_TAKEN}:
             raise AgentError(f"{self._who} has an extra named `{min(clash)}`, which is taken. Rename it.")
         self.supplied = (*_TRAJECTORY, *self._fields)
         self.extras = [name for name in self._fields if name not in PLAN_AXES]
@@ -71,7 +64,7 @@ class Episodes:
         starts = path[0][:, 0]
         starts[:] = self.mdp.start
         moves, coins = np.empty((size, H)), np.empty((size, H))
-        world = (*self.mdp.rows, self.mdp.r, learns)
+        world = (*self.mdp.rows, self.mdp.r, learns, self.mdp.reward_noise == "bernoulli")
         if self._compiled:
             loop = _compiled_loop(type(self.agent).plan_kernel, type(self.agent).observe_kernel)
             tape = self._copies(policy, tapes)
@@ -82,6 +75,8 @@ class Episodes:
             self._moves.random(out=moves[:count])
             if learns:
                 self._coins.random(out=coins[:count])
+                if self.mdp.reward_noise == "none":
+                    coins[:count] = 0.5  # the middle of the uniform law
             if self.mdp.start_law is not None:
                 starts[:count] = self._starts.choice(self.mdp.S, count, p=self.mdp.start_law)
             if self._compiled:
@@ -127,13 +122,18 @@ def _walk(
     stride: int,
     r: Floats,
     learns: bool,
+    bernoulli: bool,
 ) -> None:
     """Follow `policy` for one episode from `states[0]`. `moves` and `coins` are uniform draws."""
     s = states[0]
     for h in range(len(actions)):
         a = policy[h, s]
         if learns:
-            rewards[h] = coins[h] < r[h, s, a]
+            mean = r[h, s, a]
+            if bernoulli:
+                rewards[h] = coins[h] < mean
+            else:
+                rewards[h] = mean + (2 * coins[h] - 1) * min(mean, 1 - mean)
         row = h * stride + s * r.shape[2] + a
         chosen, below = bounds[row], 0.0
         for entry in range(bounds[row], bounds[row + 1] - 1):

@@ -13,6 +13,9 @@ from verify.base.simd import copy, same, short
 from verify.base.steps import steps
 from verify.episodic.rows import TILE, Rows, push, stage_means
 
+# A reward with mean r is 0 or 1, uniform on the widest interval around r within [0, 1], or r itself.
+REWARD_NOISES = ("bernoulli", "uniform", "none")
+
 
 @dataclass(frozen=True, eq=False)
 class MDP:
@@ -22,6 +25,7 @@ class MDP:
     r: Floats
     start: int = 0
     start_law: Floats | None = None  # [S]: where given, each episode draws its start state from it instead
+    reward_noise: str = "bernoulli"  # one of REWARD_NOISES, for an agent that learns its rewards
 
     @classmethod
     def from_dense(cls, P: Array, r: Array, start: int = 0) -> Self:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from verify.base.errors import InputError
-from verify.episodic.mdp import Instance
+from verify.episodic.mdp import REWARD_NOISES, Instance
 from verify.instances import files, generated, gym
 from verify.instances.spec import Spec, parse, typed
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 _READERS = {"file": files.read_model, "gym": gym.make_model}
-_COMMON = {"seed": int, "stationary": bool}  # the settings that every text may have
+_COMMON = {"seed": int, "stationary": bool, "reward_noise": str}  # the settings that every text may have
 
 
 def load(
@@ -40,7 +40,14 @@ def load(
                 "its stages differ, and a stationary model is needed. Choose a model whose transitions and "
                 "rewards are the same at every stage, or an agent that is not stationary."
             )
-    return instance
+        return _with_noise(instance, common["reward_noise"]) if "reward_noise" in common else instance
+
+
+def _with_noise(instance: Instance, noise: str) -> Instance:
+    if noise not in REWARD_NOISES:
+        raise InputError(f"reward_noise is {noise!r}. Make it one of {', '.join(REWARD_NOISES)}.")
+    name = with_setting(instance.name, "reward_noise", noise)
+    return replace(instance, mdp=replace(instance.mdp, reward_noise=noise), name=name)
 
 
 def kind_of(spec: str) -> str:

@@ -147,7 +147,7 @@ class Subject:
 
     def batches(self, profile: str) -> Sequence[Batch]:
         batches = self.family.batches(profile, self.fast)
-        fitting = [replace(batch, mdp=mdp) for batch in batches if (mdp := self.fitted(batch.mdp))]
+        fitting = [replace(x, mdp=mdp) for turn, x in enumerate(batches) if (mdp := self.fitted(x.mdp, turn))]
         if not fitting:
             raise InputError(
                 f"{self.base} supports none of the instances of the family {self.family.name}. "
@@ -159,12 +159,12 @@ class Subject:
     def supports(self) -> Supports:
         return Supports.of(self.agent, self.base)
 
-    def fitted(self, spec: str) -> str | None:
+    def fitted(self, spec: str, turn: int = 0) -> str | None:
         """`spec` at the nearest sizes that the agent supports, or None if its generator has none."""
-        if not (supports := self.supports).ranges:
+        if not (supports := self.supports):
             return spec
         load = partial(load_instance, paper=self.paper, stationary=self.stationary)
-        nearest_spec = supports.nearest(spec, load(spec))
+        nearest_spec = supports.nearest(spec, load(spec), turn)
         try:
             return None if isinstance(self.prepared(load(nearest_spec)), str) else nearest_spec
         except InputError:

@@ -1,4 +1,4 @@
-"""The quantities of a bandit: an MDP with one state and one stage, with Bernoulli rewards of mean r."""
+"""The quantities of a bandit: an MDP with one state and one stage, with rewards in [0, 1] of mean r."""
 
 from types import SimpleNamespace
 

@@ -11,6 +11,7 @@ from verify.claims.quantity import quantity
 from verify.episodic.agent import Task
 from verify.episodic.mdp import MDP
 from verify.quantities.counts import Path, optimal_value_error, path
+from verify.quantities.room import value_swing
 
 
 @kernel
@@ -85,3 +86,18 @@ def backup_error(
 def learned(task: Task) -> int:
     """1 for an agent that learns its rewards, and 0 for one that is told them."""
     return int(task.rewards is None)
+
+
+@quantity(r"\max |\hat{r} - r|", "stage state action")
+def reward_swing(mdp: MDP, task: Task) -> Floats:
+    """How far a reward that the agent is paid or told can be from its mean."""
+    nearer = np.minimum(mdp.r, 1 - mdp.r)
+    if task.rewards is not None or mdp.reward_noise == "none":
+        return np.zeros_like(nearer)
+    return nearer if mdp.reward_noise == "uniform" else np.where(nearer > 0, 1 - nearer, 0.0)
+
+
+@quantity(r"\max |\hat{r} - r + V^*(s') - P V^*|", "stage state action")
+def backup_swing(of_rewards: Any = reward_swing, of_values: Any = value_swing) -> Floats:
+    """The most that `backup_error` can be."""
+    return np.asarray(of_rewards + of_values)

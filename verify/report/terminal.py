@@ -28,7 +28,7 @@ def gate(results: Results) -> str:
     """What broke first, then the gate's diff and its verdict."""
     assert results.gate is not None
     accepted = {finding.subject for finding in results.gate.findings if finding.kind == "accepted"}
-    parts = [diagnosis(results, accepted), diff(results)]
+    parts = [diagnosis(results, accepted), "\n".join(results.notes), diff(results)]
     return "\n\n".join(part for part in parts if part)
 
 

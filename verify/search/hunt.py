@@ -33,9 +33,10 @@ def hunt(pattern: Case, examples: int, out: Path | None = None) -> dict[str, Obs
     """
     found: dict[str, Observed] = {}
 
-    def attempt(spec: str) -> None:
-        seed = derive(pattern.seed, "hunt", spec)
-        check(replace(pattern, mdp=spec, label="found by Hypothesis", seed=seed))
+    def attempt(drawn: str) -> None:
+        seed = derive(pattern.seed, "hunt", drawn)
+        if spec := pattern.subject.fitted(drawn, turn=seed):
+            check(replace(pattern, mdp=spec, label="found by Hypothesis", seed=seed))
 
     def check(case: Case) -> None:
         played = play(case)
@@ -69,7 +70,9 @@ def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None
     smallest: list[Observed] = []
 
     def attempt(drawn: str) -> None:
-        spec = drawn if fixed is None else _within(fixed, violated.instance, drawn)
+        spec = pattern.subject.fitted(_within(fixed, violated.instance, drawn))
+        if spec is None:
+            return
         if spec not in tried and len(tried) < allowed:
             tried[spec] = _failing(replace(pattern, mdp=spec), violated.outcome.refutes)
         if found := tried.get(spec):
@@ -82,9 +85,16 @@ def shrink(entry: Entry, violated: Observed, fixed: str | Instance | None = None
     return smallest[0] if smallest else None
 
 
-def _within(fixed: str, instance: str, drawn: str) -> str:
-    """`instance`, with the smaller settings of `drawn` wherever `fixed` leaves them open."""
-    spec, kept = parse(instance), parse(fixed).settings
+def _within(fixed: str | None, instance: str, drawn: str) -> str:
+    """`instance`, with the smaller settings of `drawn` wherever `fixed` leaves them open.
+
+    Where nothing is fixed it is `drawn`, with the rewards of `instance`.
+    """
+    spec = parse(instance)
+    if fixed is None:
+        noise = {name: text for name, text in spec.settings.items() if name == "reward_noise"}
+        return str(parse(drawn).with_settings(noise))
+    kept = parse(fixed).settings
     smaller = {
         name: min(text, spec.settings[name], key=float)
         for name, text in parse(drawn).settings.items()

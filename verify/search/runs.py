@@ -91,7 +91,7 @@ class RunSearch:
         drawn: list[str] = []
         explore(drawn.append, small_instances(subject.family), self.settings.seed, 100)
         with self.budget.phase(0.25):
-            for spec in drawn:
+            for spec in filter(None, map(subject.fitted, drawn, count())):
                 self._try(self._case(spec, max(2, self.longest // int(self.rng.choice([4, 20, 200])))))
 
     def _case(self, spec: str, episodes: int) -> Case:
