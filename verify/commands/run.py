@@ -12,7 +12,7 @@ from typing import Any
 from verify.base.ending import sheltered
 from verify.base.errors import InputError
 from verify.base.steps import steps
-from verify.campaign import witnesses
+from verify.campaign import repeats, witnesses
 from verify.campaign.cases import Case, merged, plan
 from verify.campaign.journal import Journal
 from verify.campaign.observed import Observed, command
@@ -74,6 +74,7 @@ def run(
         engine.first_pass(points.Options(explore, despite_assumptions, ranges or {}))
         engine.further_runs()
         if explore:
+            engine.replay()
             engine.shrink((instance or settings.mdp) if keep_mdp else None)
         return engine.results(out)
     except STOPS as error:
@@ -166,11 +167,20 @@ class _Engine:
         while cases := merged(case for trial in self._trials() for case in trial.follow_up()):
             self._run("confirming failures", cases)
 
+    def replay(self) -> None:
+        """See whether a user's agent does the same again with the same seed."""
+        runs = repeats.to_replay(self.journal.runs)
+        jobs = [Job(partial(_quietly, partial(repeats.difference, *run)), _estimate(run[0])) for run in runs]
+        notes = {position: note for position, _, note in self.workers.run("replaying", jobs) if note}
+        if notes:
+            self.campaign.notes.append(notes[min(notes)])
+
     def shrink(self, fixed: str | Instance | None) -> None:
         chosen: list[tuple[Entry, Observed]] = []
         for entry in steps("looking for violations to shrink", self.campaign.entries):
             observed = self._observed(entry.id)
             failed = [s for s in observed if s.outcome.failed and s.case and not s.case.pinned]
+            failed = [s for s in failed if s.outcome.refutes or not s.outcome.excused]
             if failed and not entry.lemma.erratum:
                 trial = self._trial(entry, observed)
                 if trial is None or trial.rejected:

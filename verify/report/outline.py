@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from verify.report.layers import broken_layer
 from verify.report.numbers import DASH, count
 from verify.results.records import LemmaResult, Results
 
@@ -61,6 +62,9 @@ class Outline:
         self.untested = [x for x in self.claims if x.untested]
         self.unconfirmed = [x for x in self.errata if x.failed]
         self.theorems = [x for top in self.tops for x in self._with_waterfalls(top)]
+
+    def broken_layer(self, lemma: LemmaResult) -> str:
+        return " ".join(broken_layer(lemma, self.results))
 
     def _owner(self, lemma: LemmaResult) -> str:
         """The result that it folds under, through any steps between. In a cycle each stands alone."""
