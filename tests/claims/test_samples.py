@@ -65,3 +65,16 @@ def test_a_tight_claim_is_no_false_alarm_however_many_points_are_tried(seed):
     found = v.run(lemma, profile="quick", seed=seed, jobs=1)["tight"]
     assert found.verdict == "held"
     assert found.failed_runs > 0
+
+
+def test_a_chain_may_end_in_a_link_that_is_not_random():
+    heads = v.sum_over(v.flips(0.5, episode=10), "episode")
+    for last, verdict in ((11, "held"), (8, "violated")):
+        lemma = v.Lemma("chained", v.chain(heads, 9, last), fails_at_most=0.05)
+        assert v.run(lemma, profile="quick", jobs=1)["chained"].verdict == verdict
+
+
+def test_a_statement_may_not_mix_its_trials():
+    X = v.flips(0.5, episode=10)
+    with pytest.raises(v.InputError, match="trial by trial"):
+        v.run(v.Lemma("mixed", X <= v.sum_over(X), fails_at_most=0.05), profile="quick", jobs=1)

@@ -76,6 +76,11 @@ def blaming(entry: Entry) -> Iterator[None]:
         raise InputError(f"{place}: {str(error).removeprefix(f'{entry.id}: ')}") from error.__cause__
 
 
+def _mixes_trials(link: Term) -> bool:
+    """Whether some part of it is computed from all the trials of a sample together."""
+    return any("trial" in part.axes and "trial" not in x.axes for x in link.walk() for part in x.args)
+
+
 def validate(examiner: Examiner) -> None:
     """Raise for the mistakes that would leave a user's lemma unchecked."""
     lemma, domain = examiner.lemma, examiner.domain
@@ -90,7 +95,7 @@ def validate(examiner: Examiner) -> None:
             raise InputError(
                 f"{lemma.id}: no input supplies '{name}'.{nearest(name, map(text, keys))} {cure}."
             )
-        if probe.sampled and not all("trial" in link.axes for link in lemma.links):
+        if any(map(_mixes_trials, lemma.links)):
             raise InputError(
                 f"{lemma.id}: a statement about samples is checked trial by trial, so it must keep their "
                 "axis 'trial'. Sum over 'episode' only, and give its failure probability as fails_at_most."
