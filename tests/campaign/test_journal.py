@@ -50,6 +50,17 @@ def test_the_order_in_which_runs_end_changes_no_result(monkeypatch):
     assert findings(numbers) == findings(random.Random(0).sample(numbers, len(numbers)))
 
 
+def test_what_is_summed_up_does_not_grow_with_the_runs(monkeypatch):
+    monkeypatch.setattr(shelf, "BATCH", 40)
+    entries = select(["optimism", "ucbvi-regret", "bonus-formula"])
+    settings, journal = GAMBLE.model_copy(update={"runs": 200}), Journal()
+    for number, case in enumerate(plan(entries, settings, Subject.of("ucbvi"), GAMBLE.mdp).cases):
+        journal.add(number, case, play(case))
+    for entry in entries:
+        assert len(journal.observed(entry.id)) < 40
+        assert summarise(entry, journal.observed(entry.id), None).runs == 200
+
+
 def test_a_further_run_takes_a_few_numbers(monkeypatch):
     monkeypatch.setattr(shelf, "BATCH", 20)
     case = plan(select([]), GAMBLE, Subject.of("ucbvi"), GAMBLE.mdp).cases[0]
@@ -57,10 +68,10 @@ def test_a_further_run_takes_a_few_numbers(monkeypatch):
     tracemalloc.start()
     try:
         for _ in range(2):
-            for _ in range(20):
+            for _ in range(40):
                 journal.add(len(journal), case, pickle.loads(played))
             gc.collect()
-            sizes.append(tracemalloc.get_traced_memory()[0])
+            sizes.append(tracemalloc.get_traced_memory()[1])  # the peak, since a batch fills and empties
     finally:
         tracemalloc.stop()
-    assert (sizes[1] - sizes[0]) / 20 < 2000 < len(played) / 20
+    assert (sizes[1] - sizes[0]) / 40 < 2000 < len(played) / 20

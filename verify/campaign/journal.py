@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.base.arrays import Floats
 from verify.campaign.cases import Case
+from verify.campaign.folding import folded
 from verify.campaign.observed import Observed
 from verify.campaign.play import Played
 from verify.campaign.shelf import Shelf
@@ -17,12 +19,11 @@ from verify.claims.outcome import Outcome
 from verify.loading.families import kin
 from verify.results.records import Drawing, PrintedRate, Regret
 
-_NO_CURVE, _NO_COUNTS = np.zeros((0, 7)), np.zeros(tally.BINS, dtype=np.int64)
-
 
 class _Line(NamedTuple):
     number: int
     outcome: Outcome
+    folded: Floats | None = None
 
 
 class Journal:
@@ -31,7 +32,7 @@ class Journal:
     def __init__(self) -> None:
         self._runs: dict[int, tuple[Case, Played]] = {}  # without their outcomes and drawings
         self._first: dict[Hashable, tuple[int, dict[str, list[float]]]] = {}  # of a group, with its bounds
-        self._outcomes = Shelf[_Line](self._thin)
+        self._outcomes = Shelf[_Line](self._fold)
         self._drawings = Shelf[tuple[str, Drawing]]()
         self._drawn: set[str] = set()
 
@@ -59,7 +60,7 @@ class Journal:
         return [self._runs[number] for number in sorted(self._runs)]
 
     def observed(self, id: str) -> list[Observed]:
-        """What the runs showed of one lemma. To keep this for all lemmas at once may take much memory."""
+        """What the runs showed of one lemma. Like runs may be folded into one."""
         return [self._seen(line) for line in sorted(self._outcomes.items(id), key=lambda line: line.number)]
 
     def drawings(self, instances: Collection[str]) -> dict[str, Drawing]:
@@ -75,35 +76,13 @@ class Journal:
 
     def _seen(self, line: _Line) -> Observed:
         case, played = self._runs[line.number]
+        apart = played.degenerate and not case.pinned
         return Observed(
-            line.outcome, case.label, played.instance, played.degenerate and not case.pinned, case
+            line.outcome, case.label, played.instance, apart, case, None, line.number, line.folded
         )
 
-    def _thin(self, batch: list[_Line]) -> None:
-        """Among like runs, one takes over the histograms, and only those that may be drawn keep curves."""
-        alike: dict[Hashable, list[Observed]] = defaultdict(list)
-        for seen in map(self._seen, sorted(batch, key=lambda line: line.number)):
-            if not seen.outcome.skipped:
-                alike[seen.label, seen.apart, seen.outcome.outside].append(seen)
-        for members in alike.values():
-            drawn = _drawn(members)
-            histogram = sum((seen.outcome.tallies[0].histogram for seen in members), _NO_COUNTS)
-            for seen in members:
-                for counter in seen.outcome.tallies:
-                    counter.histogram = _NO_COUNTS
-                if not any(seen is other for other in drawn):
-                    seen.outcome.series = []
-                    for counter in seen.outcome.tallies:
-                        counter.curve = _NO_CURVE
-            members[0].outcome.tallies[0].histogram = histogram
-
-
-def _drawn(members: list[Observed]) -> list[Observed]:
-    long = [seen for seen in members if seen.count(tally.CHECKS)]
-    whole = [s for s in members if s.outcome.series and np.isfinite([x[-1] for x in s.outcome.series]).all()]
-    long.sort(key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS)))
-    whole.sort(key=lambda s: (s.count(tally.LIVE) <= 0, s.outcome.series[0][-1] <= 0, -s.count(tally.ROWS)))
-    return [*long[:1], *whole[:1]]
+    def _fold(self, batch: list[_Line]) -> list[_Line]:
+        return [_Line(x.number, x.outcome, x.folded) for x in folded([*map(self._seen, batch)])]
 
 
 def _has_regret(case: Case, played: Played) -> bool:

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from verify.base.arrays import Floats
 from verify.base.shell import command_line
 from verify.campaign.cases import Case
+from verify.claims import tally
 from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.loading.catalogue import Entry
@@ -18,6 +22,16 @@ class Observed:
     apart: bool = False
     case: Case | None = None  # None for inputs
     first_seed: int | None = None  # of samples: the batches of one sequential test share it
+    number: int = 0  # of a run, in its campaign
+    folded: Floats | None = None  # where it stands for several runs, their `mean_slacks`
+
+    @property
+    def mean_slacks(self) -> Floats:
+        """For each run, its number and its mean slack over live checks, or NaN."""
+        if self.folded is not None:
+            return self.folded
+        live = self.count(tally.LIVE)
+        return np.array([[self.number, self.outcome.tallies[0].slack_sum[0] / live if live else np.nan]])
 
     def count(self, what: int) -> int:
         """One of the counts of the lemma's first relation."""

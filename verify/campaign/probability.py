@@ -173,9 +173,9 @@ class Trial:
         """The next runs on the instances that fail most, until each is settled or the budget is spent."""
         if self.rejected:
             return []
-        cases = [seen.case for seen in self.observed if seen.case]
-        spent = sum(_cost(case) for case in cases if case.fresh)
-        left = 1 + sum(_cost(case) for case in cases if not case.fresh) - spent
+        costs = [(seen.case.fresh, seen.runs * _cost(seen.case)) for seen in self.observed if seen.case]
+        spent = sum(cost for fresh, cost in costs if fresh)
+        left = 1 + sum(cost for fresh, cost in costs if not fresh) - spent
         failing = [key for key, x in self._whole.items() if x.case and x.count.failures]
         looks = [look for key in sorted(failing, key=self._urgency) if (look := self._next_look(key))]
         chosen: list[list[Case]] = []
@@ -198,7 +198,7 @@ class Trial:
         assert case is not None
         if count.settled or count.allowed >= 1:
             return []
-        firsts = sorted(seen.outcome.first_violation for seen in whole.observed if seen.outcome.failed)
+        firsts = sorted(x.outcome.first_violation for x in whole.observed for _ in range(x.failed_runs))
         length, done = 2 * int(firsts[len(firsts) // 2]) + 20, 0
         if cut is not None:
             length, done = _cut_at(cut.observed[0]) or 0, cut.count.trials

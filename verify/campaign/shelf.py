@@ -15,13 +15,13 @@ BATCH = 100  # items of one list that stay in memory
 
 
 class Shelf(Generic[T]):
-    """A list for each key. `thin` may change a batch before it is put away.
+    """A list for each key. `fold` shortens a batch, which is put away only if it stays long.
 
     The file has no name, so only this process reads it, and it goes however the process ends.
     """
 
-    def __init__(self, thin: Callable[[list[T]], None] | None = None):
-        self._thin = thin
+    def __init__(self, fold: Callable[[list[T]], list[T]] | None = None):
+        self._fold = fold
         self._recent: dict[Hashable, list[T]] = {}
         self._places: dict[Hashable, list[tuple[int, int]]] = {}
         self._file: IO[bytes] | None = None
@@ -32,8 +32,10 @@ class Shelf(Generic[T]):
         batch.append(item)
         if len(batch) < BATCH:
             return
-        if self._thin is not None:
-            self._thin(batch)
+        if self._fold is not None:
+            batch[:] = self._fold(batch)
+            if len(batch) < BATCH // 2:
+                return
         self._places.setdefault(key, []).append(self._put(zlib.compress(pickle.dumps(batch), 1)))
         del self._recent[key]
 

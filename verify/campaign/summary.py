@@ -124,16 +124,9 @@ def _group(entry: Entry, members: Sequence[Observed]) -> Group:
     if case is not None:
         group.algorithm, group.episodes = case.subject.name, case.episodes
         group.first = earliest(entry, members)[1] if group.failed_runs else None
-        planned = [seen for seen in members if seen.case and not seen.case.stop_after]
-        sums = [(seen.outcome.tallies[0].slack_sum[0], seen.count(tally.LIVE)) for seen in planned]
-        group.mean_slacks = [float(total / live) if live else None for total, live in sums]
-        if any(seen.outcome.failed for seen in planned):
-            links = range(len(entry.lemma.links))
-            group.failed_checks = [
-                sum(_count([seen], i, tally.VIOLATIONS) for i in links) for seen in planned
-            ]
-            worst = [[x for i in links for x in _scores([seen], i, tally.WORST)] for seen in planned]
-            group.excesses = [max(map(abs, scores), default=0.0) for scores in worst]
+        planned = [x for seen in members if seen.case and not seen.case.stop_after for x in seen.mean_slacks]
+        in_order = sorted(planned, key=lambda pair: pair[0])
+        group.mean_slacks = [None if np.isnan(slack) else float(slack) for _, slack in in_order]
     return group
 
 
@@ -146,16 +139,22 @@ def _histogram(counted: Sequence[Observed]) -> Histogram:
     return found
 
 
-def _curves(counted: Sequence[Observed]) -> list[Curve]:
-    """Of the run that was violated first and of those that were live longest, each from its own group."""
+def for_curves(counted: Sequence[Observed]) -> list[Observed]:
+    """The runs that have a curve: first those that were violated, then those that were live longest."""
     long = [
         seen
         for seen in counted
-        if seen.outcome.tallies[0].axes[:1] == ("episode",) and seen.count(tally.CHECKS)
+        if seen.outcome.tallies[0].axes[:1] == ("episode",)
+        and seen.count(tally.CHECKS)
+        and seen.folded is None
     ]
-    ranked = sorted(long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS)))
+    return sorted(long, key=lambda s: (not s.outcome.failed, -s.count(tally.LIVE), -s.count(tally.ROWS)))
+
+
+def _curves(counted: Sequence[Observed]) -> list[Curve]:
+    """Each from a group of its own."""
     leaders: dict[str, Observed] = {}
-    for seen in ranked:
+    for seen in for_curves(counted):
         leaders.setdefault(seen.label, seen)
     return [_curve(seen) for seen in list(leaders.values())[:_CURVES]]
 
@@ -177,14 +176,18 @@ def _first_live(seen: Observed) -> int | None:
     return seen.count(tally.FIRST_LIVE) + 1 if seen.count(tally.LIVE) else None
 
 
-def _waterfall(entry: Entry, counted: Sequence[Observed]) -> Waterfall | None:
-    """Of the longest run among those that were live and had regret, where there are such."""
+def for_waterfall(counted: Sequence[Observed]) -> list[Observed]:
+    """The runs that have a waterfall: first those that were live and had regret, and then the longest."""
     whole = [s for s in counted if s.outcome.series and np.isfinite([x[-1] for x in s.outcome.series]).all()]
-    if not whole:
-        return None
-    seen = max(
-        whole, key=lambda s: (s.count(tally.LIVE) > 0, s.outcome.series[0][-1] > 0, s.count(tally.ROWS))
+    return sorted(
+        whole, key=lambda s: (s.count(tally.LIVE) == 0, s.outcome.series[0][-1] <= 0, -s.count(tally.ROWS))
     )
+
+
+def _waterfall(entry: Entry, counted: Sequence[Observed]) -> Waterfall | None:
+    if not (whole := for_waterfall(counted)):
+        return None
+    seen = whole[0]
     totals = zip(entry.lemma.waterfall, seen.outcome.series, strict=True)
     bars = [
         Bar(label=label, total=series[-1], noise=label in entry.lemma.noise_steps)
