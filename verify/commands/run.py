@@ -170,7 +170,7 @@ class _Engine:
     def replay(self) -> None:
         """See whether a user's agent does the same again with the same seed."""
         runs = repeats.to_replay(self.journal.runs)
-        jobs = [Job(partial(_quietly, partial(repeats.difference, *run)), _estimate(run[0])) for run in runs]
+        jobs = [Job(partial(_quietly, partial(repeats.difference, *run)), estimate(run[0])) for run in runs]
         notes = {position: note for position, _, note in self.workers.run("replaying", jobs) if note}
         if notes:
             self.campaign.notes.append(notes[min(notes)])
