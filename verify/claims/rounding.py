@@ -47,10 +47,19 @@ _COUNT = Known(low=0, whole=True, ties=True)
 
 class Rounding:
     """`floor` is the size of what a NumPy function is taken to cancel unseen, and `horizon` that of values.
-    `inputs` says of each quantity that a point supplies whether it is whole.
+    `inputs` says of each quantity that a point supplies whether it is whole. Each quantity in `stand_ins` is
+    computed as the term given for it.
     """
 
-    def __init__(self, rtol: float, floor: Term | None, horizon: Term, inputs: Mapping[Term, bool]):
+    def __init__(
+        self,
+        rtol: float,
+        floor: Term | None,
+        horizon: Term,
+        inputs: Mapping[Term, bool],
+        stand_ins: Mapping[Term, Term],
+    ):
+        self.stand_ins = stand_ins
         self.rtol, self.inputs, self._horizon = rtol, inputs, horizon
         self._known: dict[Term, Known] = {}
         self._leaves: dict[Nature, Known] = {
@@ -75,7 +84,10 @@ class Rounding:
         if x in self.inputs:
             return Known(whole=self.inputs[x], ties=True)
         if isinstance(x, Quantity):
-            return self._leaves[x.nature]
+            known = self._leaves[x.nature]
+            if x in self.stand_ins:
+                return replace(known, hidden=_total(known.hidden, self[self.stand_ins[x]].hidden))
+            return known
         if x.op.entries is not None:
             return self._picked(x)
         if (rule := _RULES.get(x.op.name)) is None:
@@ -265,7 +277,9 @@ class Rounding:
         """A second recursion is pushed away from the first by the rounding of each step. The gap between
         them then shrinks under a step that averages, and grows under one that amplifies.
         """
-        finer = Rounding(self.rtol / _STEPS, self._leaves["computed"].hidden, self._horizon, self.inputs)
+        finer = Rounding(
+            self.rtol / _STEPS, self._leaves["computed"].hidden, self._horizon, self.inputs, self.stand_ins
+        )
         start = finer[first]
         # What is known of the first value holds for all, if the step keeps it so.
         assumed = Known(low=0 if start.low >= 0 else -math.inf, whole=start.whole)

@@ -81,7 +81,7 @@ class Statements:
         floor: Term | None = self._horizon
         if scaled is not None and scaled.scale is not None:
             floor = None if term(scaled.scale).axes else Min(self._horizon, scaled.scale)
-        return Rounding(rtol, floor, self._horizon, self._inputs)
+        return Rounding(rtol, floor, self._horizon, self._inputs, self.program.stand_ins)
 
     def _relation(self, lemma: Lemma, i: int, rtol: float) -> Relation:
         rounding, link = self._rounding(rtol, None if lemma.scale is None else lemma), lemma.links[i]
