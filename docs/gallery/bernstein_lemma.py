@@ -5,4 +5,4 @@ from verify.quantities import H, h
 
 variance = extra("variance", r"\hat{\sigma}^2")
 remaining = H - h - 1
-bound = Lemma("variance-bound", variance <= remaining**2 / 4, over=Runs("optimistic"), where=remaining >= 1)
+bound = Lemma("variance-bound", variance <= remaining**2 / 4, over=Runs("bernstein"), where=remaining >= 1)

@@ -69,15 +69,16 @@ def test_pytest_and_verify_run_give_the_same_results(pytester):
 
 
 @pytest.mark.parametrize(
-    ("name", "agent"), [("bernstein", "BernsteinUCBVI"), ("q_learning", "OptimisticQLearning")]
+    ("name", "agent", "optimism"),
+    [("bernstein", "BernsteinUCBVI", "bern-optimism"), ("q_learning", "OptimisticQLearning", "optimism")],
 )
-def test_the_example_agents_meet_their_own_lemmas(name, agent):
+def test_the_example_agents_meet_their_own_lemmas(name, agent, optimism):
     options = {
         "algorithm": f"{GALLERY / name}_agent.py:{agent}",
         "mdp": "random:S=2,A=2,H=2",
         "episodes": 1500,
     }
-    results = verify.run(GALLERY / f"{name}_lemma.py", "optimism", jobs=1, runs=1, **options)
+    results = verify.run(GALLERY / f"{name}_lemma.py", optimism, jobs=1, runs=1, **options)
     assert all(x.live_checks and not x.violations for x in results.lemmas)
 
 

@@ -27,6 +27,7 @@ from verify.quantities.common import (
 from verify.quantities.counts import N, empirical, l1_error, n, optimal_value_error, p, p_hat
 from verify.quantities.declarations import declared_bonus, own_bonus, r_hat, value_cap
 from verify.quantities.tabular import L2, L, model_error
+from verify.quantities.variances import empirical_variance, variance, variance_hat
 from verify.quantities.visits import cell, over_visits
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "declared_bonus",
     "delta",
     "empirical",
+    "empirical_variance",
     "expect",
     "gap",
     "h",
@@ -72,6 +74,8 @@ __all__ = [
     "regret",
     "surprise",
     "value_cap",
+    "variance",
+    "variance_hat",
     "visited",
     "xi",
 ]
