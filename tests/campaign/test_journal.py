@@ -67,11 +67,12 @@ def test_a_further_run_takes_a_few_numbers(monkeypatch):
     played, journal, sizes = pickle.dumps(play(case)), Journal(), []
     tracemalloc.start()
     try:
-        for _ in range(2):
-            for _ in range(40):
-                journal.add(len(journal), case, pickle.loads(played))
-            gc.collect()
-            sizes.append(tracemalloc.get_traced_memory()[1])  # the peak, since a batch fills and empties
+        for _ in range(100):
+            journal.add(len(journal), case, pickle.loads(played))
+            if len(journal.observed("optimism")) <= 2 < len(journal):  # it has just been folded
+                gc.collect()
+                sizes.append((len(journal), tracemalloc.get_traced_memory()[0]))
     finally:
         tracemalloc.stop()
-    assert (sizes[1] - sizes[0]) / 40 < 2000 < len(played) / 20
+    (runs, size), (more_runs, larger) = sizes[2], sizes[4]
+    assert (larger - size) / (more_runs - runs) < 2000 < len(played) / 20

@@ -1,5 +1,6 @@
 """The finished runs of a campaign, in memory that grows by only a few numbers for each."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import asdict, replace
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.base.arrays import Floats
+from verify.base.arrays import Array
 from verify.campaign.cases import Case
 from verify.campaign.folding import folded
 from verify.campaign.observed import Observed
@@ -23,7 +24,7 @@ from verify.results.records import Drawing, PrintedRate, Regret
 class _Line(NamedTuple):
     number: int
     outcome: Outcome
-    folded: Floats | None = None
+    folded: Array | None = None
 
 
 class Journal:
@@ -44,7 +45,8 @@ class Journal:
         return sum(played.episodes for _, played in self._runs.values())
 
     def add(self, number: int, case: Case, played: Played) -> None:
-        self._runs[number] = case, replace(played, outcomes={}, drawing=None)
+        name = sys.intern(played.instance)  # runs on one instance share it
+        self._runs[number] = case, replace(played, instance=name, outcomes={}, drawing=None)
         if _has_regret(case, played) and number <= self._first.get(case.group, (number,))[0]:
             bounds = {id: x.series[-1].tolist() for id, x in played.outcomes.items() if x.series}
             self._first[case.group] = number, bounds

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verify.base.arrays import Floats
+from verify.base.arrays import Array
 from verify.base.shell import command_line
 from verify.campaign.cases import Case
 from verify.claims import tally
@@ -12,6 +12,8 @@ from verify.claims.outcome import Outcome
 from verify.claims.printing import text
 from verify.loading.catalogue import Entry
 from verify.results.records import Settings, Sighting
+
+_RUN = np.dtype([("number", np.int32), ("slack", np.float64)])
 
 
 @dataclass
@@ -23,15 +25,16 @@ class Observed:
     case: Case | None = None  # None for inputs
     first_seed: int | None = None  # of samples: the batches of one sequential test share it
     number: int = 0  # of a run, in its campaign
-    folded: Floats | None = None  # where it stands for several runs, their `mean_slacks`
+    folded: Array | None = None  # where it stands for several runs, their `mean_slacks`
 
     @property
-    def mean_slacks(self) -> Floats:
+    def mean_slacks(self) -> Array:
         """For each run, its number and its mean slack over live checks, or NaN."""
         if self.folded is not None:
             return self.folded
         live = self.count(tally.LIVE)
-        return np.array([[self.number, self.outcome.tallies[0].slack_sum[0] / live if live else np.nan]])
+        mean = self.outcome.tallies[0].slack_sum[0] / live if live else np.nan
+        return np.array([(self.number, mean)], dtype=_RUN)
 
     def count(self, what: int) -> int:
         """One of the counts of the lemma's first relation."""
