@@ -90,6 +90,7 @@ class Family:
     # As printed. An agent may declare its own by the same names.
     bonus_formula: Operand | None = None
     value_cap: Operand | None = None
+    choices: Collection[str] = ()  # further attributes that an agent may declare, for quantities to read
 
     runs: Batches | None = None  # by default, small tabular MDPs
     compiled_runs: Batches | None = None  # longer ones, for an agent that is about 100 times as fast
@@ -121,6 +122,7 @@ class Family:
             raise InputError(f'{self.name}: `parent` takes one family, as in parent="optimistic".')
         for name, kind, what in (
             ("without", str, "ids of lemmas"),
+            ("choices", str, "names of attributes"),
             ("bugs", type, "classes"),
             ("variants", type, "classes"),
             ("quantities", Term, "quantities"),

@@ -56,6 +56,7 @@ class Declarations:
     printed: Mapping[str, Term]  # the family's
     fixed: Mapping[str, Any]  # what lasts for the run
     library: Mapping[str, Term]
+    choices: Mapping[str, Any]  # those of the family's `choices` that the agent has, once it is made
 
     @classmethod
     def of(
@@ -65,7 +66,8 @@ class Declarations:
         printed = {name: term(x) for name in _ATTRIBUTES if (x := getattr(family, name)) is not None}
         given = {name: x for name in printed if (x := getattr(agent, name, None)) is not None}
         own = {name: _checked(type(agent).__name__, name, x) for name, x in given.items()}
-        return cls(own, printed, fixed, library)
+        choices = {name: x for name in family.choices if (x := getattr(agent, name, None)) is not None}
+        return cls(own, printed, fixed, library, choices)
 
     @property
     def declared(self) -> bool:
@@ -88,9 +90,10 @@ class Declarations:
         return formulas.value_at(x, values, self._constant)
 
     def _constant(self, x: Term) -> Any:
-        program = Program(self.library, self.fixed)
+        fixed = {**self.fixed, "declarations": self}
+        program = Program(self.library, fixed)
         slot = program.add(x)
-        return Pass(program, [slot])(self.fixed)[0] if program.reads(slot) <= self.fixed.keys() else None
+        return Pass(program, [slot])(fixed)[0] if program.reads(slot) <= fixed.keys() else None
 
     def stand_ins(self, shown: Collection[str]) -> StandIns:
         """For a plan with the fields `shown`."""

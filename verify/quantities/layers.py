@@ -4,6 +4,7 @@ Its structure must be exact for `own_bonus`, which must be enough for optimism, 
 bound on regret. What follows from a declared formula is worked out before the run, over all counts up to K.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ __all__ = [
     "hoeffding_risk",
     "in_counts",
     "own_bonus",
+    "power_of_growth",
     "r_hat",
     "value_cap",
 ]
@@ -155,6 +157,14 @@ def bonus_factor(rate: Term, *, at_most: Operand = np.inf) -> Quantity:
     return factor
 
 
+def power_of_growth(f: Callable[[float], Any]) -> float:
+    """The largest power of n by which an entry of f(n) grows, or 0. Logarithms do not count."""
+    with np.errstate(all="ignore"):
+        powers = np.log(np.divide(f(_FARTHER), f(_FAR))) / np.log(_FARTHER / _FAR)
+    power = np.fmax.reduce(powers, axis=None, initial=0.0)
+    return round(float(power), 2) if power > _GROWING else 0.0
+
+
 def excess_power(rate: Term) -> Quantity:
     """The power of N by which the declared bonus outgrows `rate` as N, k and K rise together, or else 0.
 
@@ -166,10 +176,12 @@ def excess_power(rate: Term) -> Quantity:
         """The power of N by which the declared bonus shrinks more slowly than the printed one, or 0."""
         if not _own_and_in_counts(declarations):
             return 0.0
-        places = [{"N": N, "k": N, "K": N, "h": grid.h} for N in (_FAR, _FARTHER)]
-        far, farther = (declarations.bonus_at(**at) / declarations.at(rate, **at) for at in places)
-        power = np.fmax.reduce(np.log(farther / far) / np.log(_FARTHER / _FAR), axis=None, initial=0.0)
-        return round(float(power), 2) if power > _GROWING else 0.0
+
+        def ratio(N: float) -> Any:
+            at = {"N": N, "k": N, "K": N, "h": grid.h}
+            return declarations.bonus_at(**at) / declarations.at(rate, **at)
+
+        return power_of_growth(ratio)
 
     return excess_power
 
