@@ -77,6 +77,11 @@ VERDICTS = {
         1e20 * (q.Q_star - q.r - q.P(q.V_star)) == 0,
         {"over": RUNS},
     ),
+    "a product beyond 2^53": (
+        "inconclusive",
+        10**12 * q.K * q.K + q.k - 10**12 * q.K * q.K <= q.k,
+        {"over": RUNS},
+    ),
     "overflow on runs": ("inconclusive", log(exp(5 * q.k)) <= 5 * q.k, {"over": RUNS}),
     "a root of a variance of 0": ("held", sqrt(v.Max(variance, 0)) <= 0, {"over": SURE_STEPS}),
     "a condition at a tie": (
@@ -304,3 +309,12 @@ def test_a_live_share_needs_a_trivial_bound_and_the_regret_has_one():
 
 def test_an_endless_range_is_tried_to_its_far_end():
     assert judged(real(0, math.inf) <= 9e11).verdict == "violated"
+
+
+def test_a_proof_is_not_asked_of_runs():
+    with pytest.raises(v.InputError, match="statements about numbers"):
+        Lemma("claim", q.V_star <= q.H, over=RUNS, prove=True)
+
+
+def test_a_strict_tie_says_that_the_sides_are_equal():
+    assert judged(x < 1).violation.certificate == "certified in exact arithmetic, with equal sides"

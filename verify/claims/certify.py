@@ -199,7 +199,12 @@ class Certifier:
         gaps = [abs(a - b) for a, b in zip(found.lhs[found.refuted], found.rhs[found.refuted], strict=True)]
         gap = max(gaps, key=balls.midpoints)
         kind = "exact" if isinstance(gap, fmpq) else "ball"
-        words = f"certified in {kind} arithmetic, by a margin of {balls.midpoints(gap):.6g}"
+        margin = (
+            "with equal sides"
+            if kind == "exact" and gap == 0
+            else f"by a margin of {balls.midpoints(gap):.6g}"
+        )
+        words = f"certified in {kind} arithmetic, {margin}"
         if self._in_floats:
             words += f" (given {' and '.join(self._in_floats)}, checked in floating point)"
         return _Certificate(words, certified=True)

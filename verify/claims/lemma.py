@@ -125,6 +125,11 @@ class Lemma:
             raise InputError(f"{self.id}: its list of statements is empty.")
         if not all(isinstance(x, Assumption | Term) for x in self.assumes):
             raise InputError(f"{self.id}: `assumes` takes conditions on terms, such as ridge >= 1.")
+        if self.prove and any(isinstance(domain, Runs) for domain in self.over):  # type: ignore[union-attr]
+            raise InputError(
+                f"{self.id}: `prove` is for statements about numbers, and this one ranges over runs. "
+                "Leave it out, or state the fact on variables such as integer(1, math.inf)."
+            )
         if self.proven_at_most is not None and self.fails_at_most is None:
             raise InputError(f"{self.id}: `proven_at_most` sharpens `fails_at_most`. Give that too.")
         for part in self.parts:

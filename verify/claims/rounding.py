@@ -132,7 +132,10 @@ class Rounding:
     def _product(self, x: Term, a: Term, b: Term) -> Known:
         p, q = self[a], self[b]
         hidden = _total(_times(p.hidden, self._abs(b)), _times(q.hidden, self._abs(a)))
-        small = not ("episode" in a.axes and "episode" in b.axes)  # k * k * k soon passes 2^53
+        # k * k * k, or 10**12 * k, soon passes 2^53.
+        small = (
+            not ("episode" in a.axes and "episode" in b.axes) and max(p.low, q.low, -p.high, -q.high) < 2**20
+        )
         known = Known(hidden, whole=p.whole and q.whole and small, ties=p.ties and q.ties)
         known = replace(known, covered=p.covered or q.covered)
         if min(p.low, q.low) < 0:
