@@ -2,6 +2,7 @@
 
 from verify import Max, Min, define, log, max_over, next_stage, sqrt, sum_stages
 from verify.quantities import (
+    H,
     K,
     L,
     N,
@@ -12,6 +13,7 @@ from verify.quantities import (
     empirical,
     empirical_variance,
     expect,
+    h,
     own_bonus,
     r_hat,
     value_cap,
@@ -23,8 +25,8 @@ from verify.quantities.tabular import pooling
 from verify.typing import Term
 
 b, cap = own_bonus, value_cap
-R = define("R", next_stage(cap), "R_h")  # the next value lies in [0, R]
-B = define("B", Max(1, max_over(R, "stage")))
+R = define("R", Max(H - h - 1, next_stage(cap)), "R_h")  # the next V* and the next V_hat lie in [0, R]
+B = define("B", Max(1, max_over(Max(R, cap - 1), "stage")))  # H - 1, with the printed cap
 
 LS = define("LS", L + (S - 1) * log(pooling * K + 1), "L_S")
 N1 = define("N1", Max(N, 1), "N^+")

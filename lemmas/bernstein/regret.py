@@ -61,6 +61,13 @@ solve = step(
 W = define("W", leading * sqrt(n * Y) + c3 * Y)
 J = define("J", c2**2 * B * Y / 2)
 solved = (sqrt(J) + sqrt(J + W)) ** 2
+losses = [
+    ("measured regret", regret),
+    ("optimism", running_sum(at_start(Delta))),
+    ("dropping the negative surpluses", running_sum(U)),
+    ("concentration and total variance", running_sum(episode_bound)),
+    ("Cauchy-Schwarz over episodes, and solving", solved),
+]
 
 regret_sharp = step(
     "bern-regret-sharp",
@@ -69,6 +76,7 @@ regret_sharp = step(
     trivial=H * n,
     given=[upper, hellinger, optimism],
     rests_on=[gap_bound, episode, solve],
+    waterfall=losses,
     wrong=Wrong("a seventieth of it", statement=running_sum(U) <= solved / 70),
 )
 
@@ -82,14 +90,6 @@ bernstein_regret = result(
     trivial=worst_gap * n,
     given=[upper, hellinger, optimism, visits],
     rests_on=[regret_sharp, counting, small],
-    waterfall=[
-        ("measured regret", regret),
-        ("optimism", running_sum(at_start(Delta))),
-        ("dropping the negative surpluses", running_sum(U)),
-        ("concentration and total variance", running_sum(episode_bound)),
-        ("Cauchy-Schwarz over episodes, and solving", solved),
-        ("splitting the square", 2 * W + 4 * J),
-        ("counting", bound),
-    ],
+    waterfall=[*losses, ("splitting the square", 2 * W + 4 * J), ("counting", bound)],
     wrong=Wrong("1/600 of it", statement=regret <= bound / 600),
 )

@@ -84,6 +84,16 @@ class OwnConstants(Plain):
         return np.asarray(np.sqrt(8 * variance * x) + 14 / 3 * self.H * x)
 
 
+class Pooled(Plain):
+    """Counts each transition at every stage, since its instances are stationary."""
+
+    stationary = True
+
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
+        for s, a, arrival in zip(states, actions, states[1:], strict=False):
+            self.counts[:, s, a, arrival] += 1
+
+
 class LearnsRewards(Plain):
     """Learns the rewards, and adds Hoeffding's radius for them."""
 
@@ -114,6 +124,7 @@ VARIANTS: list[type] = [
     LowestStart,
     PlainSum,
     OwnConstants,
+    Pooled,
     LearnsRewards,
     BernsteinForRewards,
 ]
