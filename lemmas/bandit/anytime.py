@@ -18,7 +18,9 @@ from .regret import bonus_bound, counting, factor, root
 step = partial(Lemma, source="Auer et al. 2002, UCB1", over=ucb_runs)
 
 misses = define("misses", running_sum(sum_over(indicator(has_a_choice & (V_hat < V_star)), "stage", "state")))
-mean_misses = hoeffding_risk(1, delay=A - 1, each_round=True)  # UCB1 owes at most k^-3 for an arm and round
+mean_misses = (
+    hoeffding_risk(1, delay=A - 1, each_round=True) / A
+)  # of the best arm; UCB1 owes k^-3 in round k
 
 missed_rounds = step(
     "ucb-missed-rounds",

@@ -28,6 +28,7 @@ step = partial(result, part_of="ucb-optimism")
 
 has_a_choice = pulled_before & (A >= 2)
 risk = hoeffding_risk(1, delay=A - 1)  # until each arm has been pulled, some index is at least 1
+best_arms_risk = risk / A
 
 dominance = step(
     "ucb-bonus-dominance",
@@ -67,7 +68,7 @@ optimism = result(
     required=True,
     where=has_a_choice,
     given=[concentration, value_dominance, dominance],
-    fails_at_most=Max(delta, risk),
+    fails_at_most=Max(delta, best_arms_risk),
     rests_on=[arm_optimism, chosen_optimism],
     wrong=Wrong("a tenth of the bonus", algorithm="ucb:bonus_scale=0.1"),
 )

@@ -13,12 +13,12 @@ from verify.typing import Term
 from . import ucb_runs
 from .algorithm import bonus_formula, greedy_choice, index, pulled_before
 from .concentration import concentration, sharp_concentration
-from .optimism import chosen_optimism, dominance, risk
+from .optimism import best_arms_risk, chosen_optimism, dominance
 
 result = partial(Lemma, source="Lecture 11, Theorem 2", over=ucb_runs)
 step = partial(result, part_of="ucb-regret")
 factor = bonus_factor(radius)  # 1 for the printed bonus
-owed = Max(delta, delta / 2 + risk)  # one side of the concentration, and optimism
+owed = Max(delta, delta / 2 + best_arms_risk)  # one side of the concentration, and optimism
 
 
 def total(x: Term, first_pull: int) -> Term:

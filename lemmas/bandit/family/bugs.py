@@ -6,6 +6,7 @@ from verify import Plan, Task
 from verify.typing import Array
 
 from .agent import UCB
+from .variants import UCB1
 
 
 class NoBonus(UCB):
@@ -100,6 +101,21 @@ class MeanOffByOne(_OtherIndex):
         return float(self.state.totals[a] / (self.state.pulls[a] + 1))
 
 
+class SometimesRandom(UCB1):
+    """One pull in fifty is of a random arm."""
+
+    def choose(self, Q: Array) -> int:
+        rng = self.task.rng
+        return int(rng.integers(len(Q))) if rng.random() < 0.02 else super().choose(Q)
+
+
+class CountsWins(UCB1):
+    """Each reward is rounded to 0 or 1, which only rewards in between can show."""
+
+    def observe(self, states: Array, actions: Array, rewards: Array) -> None:
+        super().observe(states, actions, rewards.round())
+
+
 BUGS: list[type] = [
     NoBonus,
     HugeBonus,
@@ -111,4 +127,6 @@ BUGS: list[type] = [
     StaleIndices,
     SharedCount,
     MeanOffByOne,
+    SometimesRandom,
+    CountsWins,
 ]

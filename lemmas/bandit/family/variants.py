@@ -1,10 +1,11 @@
 """Ways to write UCB that its proof still covers."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from verify import Plan, Task
+from verify import Plan, Task, log, sqrt
+from verify.quantities import N, k
 from verify.typing import Array
 
 
@@ -60,4 +61,39 @@ class OnlyPolicyAndValue(EachArmFirst):
         return Plan(plan.policy, np.minimum(plan.V, 1))
 
 
-VARIANTS: list[type] = [RandomTies, SinglePrecision, EachArmFirst, OnlyPolicyAndValue]
+class ClippedIndices(RandomTies):
+    """Clips each index at 1, and draws among those that reach it."""
+
+    def plan(self) -> Plan:
+        plan = super().plan()
+        Q = np.minimum(np.asarray(plan.Q), 1)
+        return Plan(np.full((1, 1), self.choose(Q[0, 0])), Q.max(axis=2), Q, plan.bonus)
+
+
+class UCB1:
+    """Knows neither K nor delta, and takes any rewards. It has no index until each arm has been pulled."""
+
+    family = "ucb"
+    bonus_formula = sqrt(2 * log(k) / N)
+    supports: ClassVar = {"A": (2, None), "reward_noise": ("bernoulli", "uniform", "none")}
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.pulls, self.totals = task, np.zeros(task.A), np.zeros(task.A)
+        self.bonus: Array = np.zeros(task.A)
+
+    def plan(self) -> Plan:
+        Q = self.totals / np.maximum(self.pulls, 1) + self.bonus
+        arm = self.choose(Q) if self.pulls.all() else int(self.pulls.argmin())
+        return Plan(np.full((1, 1), arm), Q[None, None, arm], Q[None, None], self.bonus[None, None])
+
+    def choose(self, Q: Array) -> int:
+        return int(Q.argmax())
+
+    def observe(self, states: Array, actions: Array, rewards: Array) -> None:
+        self.pulls[actions[0]] += 1
+        self.totals[actions[0]] += rewards[0]
+        if self.pulls.all():
+            self.bonus = np.sqrt(2 * np.log(self.pulls.sum()) / self.pulls)
+
+
+VARIANTS: list[type] = [RandomTies, SinglePrecision, EachArmFirst, OnlyPolicyAndValue, ClippedIndices, UCB1]

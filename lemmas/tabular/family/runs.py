@@ -33,6 +33,7 @@ RUNS = {
         Batch("gamble:H=2", 800, 12),
         Batch("random:S=2,A=2,H=2", 3_000, 3),
         Batch("deterministic:S=2,A=2,H=2", 5_000),
+        Batch("gamble:H=3,A=1,p=0.1", 2_600),  # a cell far below its cap is visited thousands of times
     ],
     "standard": [
         *_SHORT,

@@ -1,8 +1,11 @@
 """Correct ways to write UCBVI. They differ only in what the text leaves free, so none may violate a lemma."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from verify import Plan, Task
+from verify import Plan, Task, sqrt
+from verify.quantities import H, L, N
 from verify.typing import Array
 
 from .plain import LearningUCBVI, PlainUCBVI
@@ -89,6 +92,39 @@ class PooledLearning(Pooled, LearningUCBVI):
         self.earned[1:] = self.earned[0]
 
 
+class ClippedQ(PlainUCBVI):
+    """It clips Q as it does V, and takes the last of the actions that then tie."""
+
+    def plan(self) -> Plan:
+        plan = super().plan()
+        plan.Q = np.minimum(np.asarray(plan.Q), self.remaining[:, None, None])
+        plan.policy = self.A - 1 - plan.Q[..., ::-1].argmax(axis=2)
+        return plan
+
+
+class OwnConstants(PlainUCBVI):
+    """Its bonus has another form and no clip, and V is clipped at H. It declares both."""
+
+    bonus_formula = 3 * H * sqrt(L / N)
+    value_cap = H
+
+    def bonus(self, N: Array) -> Array:
+        return np.where(N > 0, 3 * self.H * np.sqrt(self.L / np.maximum(N, 1)), np.inf)
+
+    def value(self, h: int, Q: Array) -> Array:
+        return super().value(0, Q)
+
+
+class SmallBonus(LearningUCBVI):
+    """A bonus as libraries have it, which owes no probability. An unvisited cell gets all that remains."""
+
+    bonus_formula = 1 / sqrt(N)
+    supports: ClassVar = {"reward_noise": ("bernoulli", "uniform", "none")}
+
+    def bonus(self, N: Array) -> Array:
+        return np.where(N > 0, 1 / np.sqrt(np.maximum(N, 1)), self.remaining[:, None, None])
+
+
 VARIANTS: list[type] = [
     PlainUCBVI,
     LastOfTies,
@@ -104,4 +140,7 @@ VARIANTS: list[type] = [
     Pooled,
     LearningUCBVI,
     PooledLearning,
+    ClippedQ,
+    OwnConstants,
+    SmallBonus,
 ]
