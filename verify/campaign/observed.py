@@ -14,6 +14,7 @@ from verify.loading.catalogue import Entry
 from verify.results.records import Settings, Sighting
 
 _RUN = np.dtype([("number", np.int32), ("slack", np.float64)])
+_FAILURE = np.dtype([("number", np.int32), ("checks", np.int64), ("excess", np.float64)])
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Observed:
     first_seed: int | None = None  # of samples: the batches of one sequential test share it
     number: int = 0  # of a run, in its campaign
     folded: Array | None = None  # where it stands for several runs, their `mean_slacks`
+    folded_failures: Array | None = None  # and their `failures`
 
     @property
     def mean_slacks(self) -> Array:
@@ -35,6 +37,16 @@ class Observed:
         live = self.count(tally.LIVE)
         mean = self.outcome.tallies[0].slack_sum[0] / live if live else np.nan
         return np.array([(self.number, mean)], dtype=_RUN)
+
+    @property
+    def failures(self) -> Array:
+        """For each run that failed, its number, its failed checks and their largest margin."""
+        if self.folded_failures is not None:
+            return self.folded_failures
+        failing = [x for x in self.outcome.tallies if tally.WORST in x.marks]
+        checks = sum(x.counts[tally.VIOLATIONS] for x in failing)
+        margins = [abs(x.marks[tally.WORST].score) for x in failing]
+        return np.array([(self.number, checks, max(margins))] if failing else [], dtype=_FAILURE)
 
     def count(self, what: int) -> int:
         """One of the counts of the lemma's first relation."""

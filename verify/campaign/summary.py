@@ -127,6 +127,10 @@ def _group(entry: Entry, members: Sequence[Observed]) -> Group:
         planned = [x for seen in members if seen.case and not seen.case.stop_after for x in seen.mean_slacks]
         in_order = sorted(planned, key=lambda pair: pair[0])
         group.mean_slacks = [None if np.isnan(slack) else float(slack) for _, slack in in_order]
+        failures = {number: rest for seen in members for number, *rest in seen.failures.tolist()}
+        if any(number in failures for number, _ in in_order):
+            each = [failures.get(number, (0, 0.0)) for number, _ in in_order]
+            group.failed_checks, group.excesses = [x[0] for x in each], [x[1] for x in each]
     return group
 
 

@@ -1,6 +1,7 @@
 """Checksums of what an agent did, from which the gate tells when it left the baseline's path."""
 
 import zlib
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from verify.base.arrays import Array
 class Trail:
     """Of the actions in the first 1, 2, 4, ... episodes of a run. No float enters, nor a block's length."""
 
-    at_doublings: list[int] = field(default_factory=list)
+    at_doublings: "array[int]" = field(default_factory=lambda: array("I"))
     so_far: int = 0
     episodes: int = 0
 
@@ -32,7 +33,7 @@ class Trail:
     def sums(self) -> list[int]:
         """At each doubling, and at the end."""
         at_a_doubling = self.episodes.bit_count() == 1
-        return self.at_doublings if at_a_doubling else [*self.at_doublings, self.so_far]
+        return [*self.at_doublings] if at_a_doubling else [*self.at_doublings, self.so_far]
 
 
 def digests(trails: Sequence[Trail]) -> list[str]:

@@ -13,6 +13,7 @@ from statistics import median
 from verify.results.records import Finding, Repeats
 
 _MISSES = (0, 2)  # at each of its looks, the new runs that may stay below the bar
+_WORTH_A_NOTE = 3  # runs above the bar; one or two are common where regret comes in bursts
 _FACTOR, _FLOOR = 2, 1.0  # the bar is this far above the worst old run
 
 
@@ -53,7 +54,7 @@ class RankTest:
 def findings(old: Repeats, new: Repeats, level: float) -> list[Finding]:
     test = RankTest(old.regret, level)
     misses, runs = test.misses(new.regret), len(new.regret)
-    if misses == runs:
+    if runs - misses < _WORTH_A_NOTE:
         return []
     fails = test.rejects(new.regret)
     before, after = median(old.regret), median(new.regret)
