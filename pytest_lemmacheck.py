@@ -13,6 +13,7 @@ from typing import Any
 import pytest
 
 _IMPORTS = re.compile(rb"\bfrom +verify\b|\bimport +([\w. ]+, *)*verify\b")
+_MADE = "__lemmacheck_checks__"  # `verify.api.MADE`, which is too heavy to import for every test file
 _USES = pytest.StashKey[dict[Path, bool]]()
 _SHARED = pytest.StashKey[Path]()
 
@@ -103,7 +104,11 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Collector | None:
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> Any:
+    if name == _MADE and isinstance(collector, pytest.Module):
+        from verify.pytest_front import unnamed_checks
+
+        return unnamed_checks(collector, vars(collector.obj))
     if str(type(obj).__module__).startswith("verify.") and callable(obj) and _is_ours(collector.path.parent):
         from verify.api import Checks
         from verify.pytest_front import AgentChecks

@@ -14,6 +14,7 @@ from verify.report import output, terminal
 from verify.results.records import Results
 
 __all__ = ["checks", "run"]
+MADE = "__lemmacheck_checks__"  # where a module keeps all its checks, so that pytest finds unnamed ones too
 
 
 def run(
@@ -72,17 +73,19 @@ def checks(algorithm: str | type, *lemmas: str | Lemma, **options: Any) -> Check
     they run at once and raise AssertionError if they fail.
     """
     made = Checks(algorithm, lemmas, options)
-    if not _importing():
+    if (module := _importing()) is None:
         made()
+    else:
+        module.setdefault(MADE, []).append(made)
     return made
 
 
-def _importing() -> bool:
-    """Whether the body of an imported module is among the callers, as when pytest collects a test file."""
+def _importing() -> dict[str, Any] | None:
+    """The names of the imported module whose body is among the callers, as when pytest collects a file."""
     frame = inspect.currentframe()
     while frame is not None:
         name = frame.f_globals.get("__name__")
         if frame.f_code.co_name == "<module>" and name != "__main__" and name in sys.modules:
-            return True
+            return frame.f_globals
         frame = frame.f_back
-    return False
+    return None

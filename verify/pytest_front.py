@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from pytest_lemmacheck import shared_folder
-from verify.api import Checks
+from verify.api import MADE, Checks
 from verify.base.ending import end_with, guarded
 from verify.base.errors import InputError
 from verify.base.shell import relative
@@ -58,7 +58,7 @@ class LemmaFile(_Collector, pytest.File):
 
 
 class FamilyFile(_Collector, pytest.File):
-    """What the families of a user's paper inherit, as `verify run DIR` checks it."""
+    """What the families of a user's paper inherit, as `verify run DIR` checks it, and the file's lemmas."""
 
     def collect(self) -> Iterator[pytest.Item]:
         with guarded():
@@ -66,7 +66,7 @@ class FamilyFile(_Collector, pytest.File):
         if any(entry.listed and not entry.only_inherited for entry in entries):
             return  # a paper of the catalogue, where each lemma is collected from the file that states it
         for entry in entries:
-            if entry.only_inherited:
+            if entry.only_inherited or entry.lemma.origin == self.path.resolve():
                 yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
@@ -86,6 +86,14 @@ class AgentChecks(_Collector):
             arguments = self.arguments()
         for entry in arguments.fitting(arguments.entries):
             yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
+
+
+def unnamed_checks(module: pytest.Collector, names: Mapping[str, Any]) -> list[AgentChecks]:
+    """Those that a test file makes and binds to none of its `names`: as a bare call, or in a container."""
+    classes = [x for x in names.values() if isinstance(x, type)]
+    bound = {id(x) for scope in (names, *map(vars, classes)) for x in scope.values()}
+    unnamed = [checks for checks in names[MADE] if id(checks) not in bound]
+    return [AgentChecks.from_parent(module, name=f"checks-{i}", checks=x) for i, x in enumerate(unnamed, 1)]
 
 
 class _Item(pytest.Item):

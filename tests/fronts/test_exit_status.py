@@ -8,6 +8,7 @@ import pytest
 
 import verify
 from verify.commands import arguments
+from verify.results.records import LemmaResult
 
 HEAD = "from verify import Lemma, Runs, real\nfrom verify.quantities import H, k\nx = real(0, 2)\n"
 DRAFTS = {
@@ -188,3 +189,28 @@ def test_pytest_checks_what_a_paper_inherits(run_pytest):
     paper(0.5)
     assert run_pytest("paper", "-k", "counted") == 0
     assert run_pytest("paper", "-k", "bonus-formula") == 1
+
+
+@pytest.mark.parametrize("form", ["{}", "tests = [{}]", "test_it = {}", "class TestIt:\n    test_it = {}"])
+def test_checks_are_collected_once_with_a_name_or_without(form, run_pytest, capsys, tmp_path):
+    call = f"verify.checks('ucbvi:bonus_scale=0.5', 'bonus-formula', **{SMALL!r})"
+    name = f"{tmp_path.name}.py"  # a new one each time, since this process keeps the module
+    Path(name).write_text("import verify\n" + form.format(call))
+    assert run_pytest(name) == 1
+    assert "= 1 failed in" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("verdict", "as_lemma", "as_erratum"),
+    [
+        ("held", True, False),
+        ("proved", True, False),
+        ("violated", False, True),
+        ("vacuous", False, False),
+        ("inconclusive", False, False),
+        ("skipped", False, False),
+    ],
+)
+def test_a_single_result_is_true_only_where_it_passed(verdict, as_lemma, as_erratum):
+    for erratum, expected in ((False, as_lemma), (True, as_erratum)):
+        assert bool(LemmaResult(id="a", source="", role="step", erratum=erratum, verdict=verdict)) is expected

@@ -81,9 +81,9 @@ def _case(name: str, findings: Sequence[Finding], lemma: LemmaResult | None) -> 
     text = "\n".join(f"{finding.kind}: {finding.message}" for finding in findings)
     if failing := next((finding for finding in findings if finding.fails), None):
         tag = "error" if failing.kind == "error" else "failure"
-        command = f"\nreproduce: {lemma.command}" if lemma and lemma.command else ""
+        command = f"\nreproduce: {lemma.command}" if lemma is not None and lemma.command else ""
         ElementTree.SubElement(case, tag, type=failing.kind, message=failing.message).text = text + command
-    elif lemma and (lemma.failed or lemma.verdict not in DECIDED):
+    elif lemma is not None and (lemma.failed or lemma.verdict not in DECIDED):
         ElementTree.SubElement(case, "skipped", message=text or f"{lemma.verdict}: {lemma.reason}")
     elif text:
         ElementTree.SubElement(case, "system-out").text = text

@@ -26,11 +26,11 @@ class _Node:
 
     @property
     def label(self) -> str:
-        return f"{status(self.lemma)[1]} {clipped(self.lemma.id, 34)}" if self.lemma else ""
+        return "" if self.lemma is None else f"{status(self.lemma)[1]} {clipped(self.lemma.id, 34)}"
 
     @property
     def width(self) -> float:
-        return 20 + _LETTER * (1.1 if self.layer == 0 else 1) * len(self.label) if self.lemma else 0
+        return 0 if self.lemma is None else 20 + _LETTER * (1.1 if self.layer == 0 else 1) * len(self.label)
 
 
 def premises(result: LemmaResult, outline: Outline) -> dict[str, list[str]]:
@@ -79,7 +79,7 @@ def figure(result: LemmaResult, outline: Outline) -> Figure | None:
     everything = list(dict.fromkeys([*nodes.values(), *(node for route in routes for node in route)]))
     width, top = _arrange(everything), max(node.layer for node in everything)
     parts = [tag("path", d="".join(_edge(route, top) for route in routes), class_="edge")]
-    parts += [_box(node, node.lemma, top) for node in everything if node.lemma]
+    parts += [_box(node, node.lemma, top) for node in everything if node.lemma is not None]
     return Figure(f"The proof of {result.id}", width, _PITCH * top + _HEIGHT + 4, joined(parts))
 
 
@@ -141,7 +141,7 @@ def _edge(route: list[_Node], top: int) -> str:
         x = b.x + (max(-0.35, min((a.x - b.x) / 500, 0.35)) * b.width)
         middle = _y(b, top) - (_PITCH - _HEIGHT) / 2
         d += f"C{short(a.x)},{middle:g} {short(x)},{middle - 4:g} {short(x)},{_y(b, top) - 1}"
-        d += "m-3,-5l3,5l3,-5" if b.lemma else f"v{_HEIGHT + 1}"
+        d += "m-3,-5l3,5l3,-5" if b.lemma is not None else f"v{_HEIGHT + 1}"
     return d
 
 

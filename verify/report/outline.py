@@ -69,7 +69,7 @@ class Outline:
     def _owner(self, lemma: LemmaResult) -> str:
         """The result that it folds under, through any steps between. In a cycle each stands alone."""
         path = [lemma.id]
-        while (above := self.by_id.get(lemma.part_of or "")) and not above.erratum:
+        while (above := self.by_id.get(lemma.part_of or "")) is not None and not above.erratum:
             if above.id in path:
                 return path[0]
             path.append((lemma := above).id)

@@ -195,6 +195,10 @@ class LemmaResult(Totals):
         """Whether it had to be tested and could not have failed."""
         return self.required and self.verdict not in DECIDED
 
+    def __bool__(self) -> bool:
+        """So that `assert results[id]` needs a lemma that held or was proved, or a refuted erratum."""
+        return self.verdict == "violated" if self.erratum else self.verdict in DECIDED and not self.failed
+
     @property
     def live_share(self) -> float | None:
         return self.live_checks / self.checks if self.checks and self.may_be_idle else None
