@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import chdir, closing, contextmanager
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -155,6 +156,10 @@ def _library(family: Family) -> dict[str, Term]:
 
 
 def _side_information(subject: Subject, task: Task, instance: Instance) -> Mapping[str, Any]:
+    """The function gets copies: to change the true model in place would change what is checked."""
+    mdp = replace(instance.mdp, r=instance.mdp.r.copy())
+    instance = deepcopy(instance, {id(instance.mdp): mdp})
+    task = replace(task, rewards=None if task.rewards is None else mdp.r)
     who = f"`side_information` of the family {subject.family.name}"
     found = call(who, subject.family.side_information, task, instance, subject.settings)
     if not isinstance(found, Mapping):

@@ -8,20 +8,22 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
+from typing import TypeAlias
 
 from verify.base.errors import InputError, nearest
 from verify.campaign.cases import built_in, plan
 from verify.campaign.play import play
-from verify.campaign.workers import Workers
 from verify.claims.lemma import Lemma
 from verify.claims.origin import stated_in
-from verify.commands.planted import catalogue_run, regressions
-from verify.commands.run import run, validate
+from verify.commands.planted import catalogue_run, plain_run, regressions
+from verify.commands.run import validate
 from verify.episodic.family import Family, families_of
 from verify.loading.catalogue import Entry, arranged, select, stated_near
 from verify.loading.families import Paper, declared_in, families, find
 from verify.loading.subject import Subject
 from verify.results.records import DECIDED, LemmaResult, Results, Settings
+
+_Check: TypeAlias = Callable[[], str | None]  # it returns what is wrong, if anything
 
 
 def check_family(
@@ -40,12 +42,12 @@ def check_family(
     """
     settings = Settings(profile="quick", seed=seed)
     validate(settings.model_copy(update={"episodes": variant_episodes}))
-    checks: dict[str, Callable[[], str | None]] = {}
+    checks: dict[str, _Check] = {}
     for found, paper in _families(family):
-        for name, check in _Audit.of(found, paper, lemmas, settings).checks(variant_episodes):
-            checks[f"{name}@{found.name}" if name in checks and name.startswith(("bug", "var")) else name] = (
-                check
-            )
+        audit = _Audit.of(found, paper, lemmas, settings)
+        checks.update(audit.of_lemmas())  # these are the same for all the families that share the lemma
+        for name, check in audit.of_agents(variant_episodes):
+            checks[f"{name}@{found.name}" if name in checks else name] = check
     if not (chosen := [name for name in checks if fnmatchcase(name, only)]):
         raise InputError(
             f"there is no check '{only}'.{nearest(only, checks)} There are {len(checks)} others."
@@ -87,17 +89,20 @@ class _Audit:
         ids = {entry.id for entry in own}
         others = [entry for entry in select([], paper) if entry.id not in ids]
         owed = [replace(x, named=False) for x in arranged([*others, *own]) if family.owes(x.lemma)]
+        owed = [x for x in owed if not x.lemma.erratum]  # what is false of every agent tells none apart
         if not owed:
             raise InputError(
                 f'no lemma is about the family {family.name}. State one over=Runs("{family.name}").'
             )
         return cls(family, paper, own, owed, settings)
 
-    def checks(self, variant_episodes: int | None) -> Iterator[tuple[str, Callable[[], str | None]]]:
-        ids = {entry.id for entry in self.own}
+    def of_lemmas(self) -> Iterator[tuple[str, _Check]]:
         yield from ((f"live/{x.id}", partial(self._live, x)) for x in self.own)
-        yield from ((f"live/{x.id}", partial(self._inherited, x)) for x in self.owed if x.id not in ids)
         yield from ((f"wrong/{x.id}", partial(self._wrong, x)) for x in self.own if not x.lemma.erratum)
+
+    def of_agents(self, variant_episodes: int | None) -> Iterator[tuple[str, _Check]]:
+        ids = {entry.id for entry in self.own}
+        yield from ((f"live/{x.id}", partial(self._inherited, x)) for x in self.owed if x.id not in ids)
         for kind in self.family.bugs:
             yield f"bug/{kind.__name__}", partial(self._bug, kind)
         for kind in self.family.variants:
@@ -154,7 +159,7 @@ class _Audit:
         if most is not None:
             longest = max(batch.episodes for batch in subject.batches("quick"))
             shorter = {"runs": 1, "episodes": most if longest > most else None}
-        found = _run(self.owed, subject, self.settings.model_copy(update=shorter)).lemmas
+        found = plain_run(self.owed, subject, self.settings.model_copy(update=shorter)).lemmas
         if failed := [lemma.id for lemma in found if lemma.failed]:
             return f"it is legitimate, and yet violates {', '.join(failed)}."
         return None if any(lemma.verdict == "held" for lemma in found) else "no lemma was live on its runs."
@@ -163,7 +168,7 @@ class _Audit:
         self, key: object, entries: Sequence[Entry], subject: Subject | None = None, profile: str = "quick"
     ) -> Results:
         if key not in self._campaigns:
-            self._campaigns[key] = _run(
+            self._campaigns[key] = plain_run(
                 entries, subject, self.settings.model_copy(update={"profile": profile})
             )
         return self._campaigns[key]
@@ -176,15 +181,7 @@ def cause(subject: Subject, entries: Sequence[Entry], settings: Settings) -> str
         for entry in case.entries:
             if outcomes[entry.id].refutes and entry.lemma.fails_at_most is None:
                 return entry.id
-    return next((lemma.id for lemma in _run(entries, subject, settings).lemmas if lemma.failed), None)
-
-
-def _run(entries: Sequence[Entry], subject: Subject | None, settings: Settings) -> Results:
-    named = settings.model_copy(update={"algorithm": subject.name if subject else None})
-    results = run(named, entries=entries, subject=subject, workers=Workers(1), explore=False)
-    if not results.complete:
-        raise KeyboardInterrupt
-    return results
+    return next((lemma.id for lemma in plain_run(entries, subject, settings).lemmas if lemma.failed), None)
 
 
 def _in_loaded_file(family: Family) -> list[Lemma]:

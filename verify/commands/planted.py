@@ -20,9 +20,13 @@ _WORDS = {"regret": "regret", "slack": "slack of {}", "failures": "failures of {
 
 
 def catalogue_run(subject: Subject, settings: Settings, entries: Sequence[Entry] | None = None) -> Results:
-    """With all the lemmas that it owes, or `entries`, and with no hunt."""
-    entries = select([], subject.paper) if entries is None else entries
-    own = settings.model_copy(update={"algorithm": subject.name})
+    """With all the lemmas that it owes, or `entries`."""
+    return plain_run(select([], subject.paper) if entries is None else entries, subject, settings)
+
+
+def plain_run(entries: Sequence[Entry], subject: Subject | None, settings: Settings) -> Results:
+    """In this process and with no hunt. It is whole, or else it raises KeyboardInterrupt."""
+    own = settings.model_copy(update={"algorithm": subject.name if subject else None})
     results = run(own, entries=entries, subject=subject, workers=Workers(1), explore=False)
     if not results.complete:
         raise KeyboardInterrupt

@@ -66,6 +66,10 @@ _TABULAR = {
 _NOT_INHERITED = ("without", "bugs", "variants", "gate_only", "unchecked", "rates")
 
 
+class _Default(int):
+    """A default that can be told from the same number given by an author, which overrides the parent's."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Family:
     """docs/papers.md explains each field. One that is left out is the parent's, or else has its default."""
@@ -97,8 +101,8 @@ class Family:
     as_compiled: Collection[type] = ()  # plain agents that get those too
     generators: Mapping[str, Callable[..., Instance]] = field(default_factory=dict)  # by their `--mdp`
     specs: Callable[[], Any] | None = None  # a Hypothesis strategy for the names of small instances
-    hunt_episodes: int = 200  # on each of those
-    most_by_default: int = 10**9  # episodes on a user's MDP, unless more are asked for
+    hunt_episodes: int = _Default(200)  # on each of those
+    most_by_default: int = _Default(10**9)  # episodes on a user's MDP, unless more are asked for
     # The instance as this family runs on it, or why it cannot, as in "it has no features".
     prepare: Callable[[Instance], Instance | str] = lambda instance: instance
     # Whether it runs on a user's MDP even though neither its algorithm nor one of its lemmas was named.

@@ -13,7 +13,7 @@ from verify.claims.lemma import Lemma, Runs, in_proof_order
 from verify.claims.origin import stated_in
 from verify.episodic.family import Family, families_of
 from verify.loading import installed, modules, scan
-from verify.loading.families import Paper, declared_in, families, family_file_near, folder_of
+from verify.loading.families import Paper, declared_in, families, family_file, family_file_near, folder_of
 from verify.loading.sources import Source, shortest
 
 _PACKAGE = "verify.lemmas"
@@ -174,15 +174,24 @@ def papers_of(entries: Iterable[Entry]) -> list[Paper]:
 
 
 def _inherited(folder: Path, own: Sequence[Entry]) -> list[Entry]:
-    """What the families of a folder inherit. A lemma of its own replaces the one of that id."""
-    paper, ids = Paper.beside(folder), {entry.id for entry in own}
-    heirs = declared_in(folder, paper)
-    return [
-        replace(entry, heirs=((family.name, paper),), only_inherited=True)
-        for entry in (_known(paper).values() if heirs else ())
-        for family in heirs
-        if entry.id not in ids and not entry.lemma.erratum and family.owes(entry.lemma)
-    ]
+    """What the families of a folder inherit. A lemma in `own` that one owes replaces the one of that id."""
+    paper, found = Paper.beside(folder), []
+    for family in declared_in(folder, paper):
+        stated = {entry.id for entry in own if family.owes(entry.lemma)}
+        for entry in _known(paper).values():
+            if entry.id not in stated and not entry.lemma.erratum and family.owes(entry.lemma):
+                found.append(replace(entry, heirs=((family.name, paper),), only_inherited=True))
+    return found
+
+
+def _refuse_lemmas_in(package: Path) -> None:
+    """A family's package is not searched for lemmas, so one that it states would never be checked."""
+    for file in modules.loaded_under(package):
+        for lemma in stated_in(modules.load(file)):
+            raise InputError(
+                f"{shortest(file)} states the lemma '{lemma.id}', but a folder called {scan.FAMILY} is not "
+                "searched for lemmas. Move it to a file beside that folder."
+            )
 
 
 def arranged(entries: Sequence[Entry]) -> list[Entry]:
@@ -201,8 +210,8 @@ def arranged(entries: Sequence[Entry]) -> list[Entry]:
 def _matches(pattern: str | Lemma, paper: Paper | None) -> list[Entry]:
     if isinstance(pattern, Lemma):
         return [Entry(pattern, named=True)]
-    if found := [entry for id, entry in _known(paper).items() if fnmatchcase(id, pattern)]:
-        return [replace(entry, named=True) for entry in found]
+    if found := [replace(x, named=True) for id, x in _known(paper).items() if fnmatchcase(id, pattern)]:
+        return [*found, *in_folder(pattern)] if _holds_lemmas(Path(pattern)) else found
     name, colons, wanted = pattern.partition("::")
     if name and Path(name).expanduser().is_dir():
         entries = in_folder(name)
@@ -221,6 +230,14 @@ def _matches(pattern: str | Lemma, paper: Paper | None) -> list[Entry]:
     )
 
 
+def _holds_lemmas(path: Path) -> bool:
+    """A folder may be called as a lemma is. Then the name stands for both."""
+    try:
+        return path.is_dir() and any(map(scan.may_state_lemmas, scan.python_files(path)))
+    except OSError:
+        return False
+
+
 def in_file(name: str) -> list[Entry]:
     if entries := stated_by(name):
         return entries
@@ -236,17 +253,22 @@ def stated_by(name: str) -> list[Entry]:
 
 
 def in_folder(name: str) -> list[Entry]:
-    """The lemmas of a folder, at any depth, and those that its families inherit.
+    """The lemmas of a folder, at any depth, and those that the families in it inherit.
 
     Files that cannot state one are not run.
     """
-    entries = _from_catalogue(name)
+    top = Path(name).expanduser().resolve()
+    entries, folders = _from_catalogue(name), [top]
     if entries is None:
         try:
-            entries = _in_users_folder(name)
+            entries, folders = _in_users_folder(name), list(scan.folders(top))
         except OSError as error:
             raise InputError(f"{error.filename}: cannot read this: {error.strerror}.") from None
-    entries = arranged([*_inherited(Path(name).expanduser().resolve(), entries), *entries])
+    papers = [x for x in folders if x == top or family_file(x)]
+    inherited = [entry for x in papers for entry in _inherited(x, entries)]
+    for x in papers:
+        _refuse_lemmas_in(x / scan.FAMILY)
+    entries = arranged([*inherited, *entries])
     if not entries:
         raise InputError(f'no file in {name} states a lemma. State one as in: Lemma("my-bound", a <= b).')
     return entries

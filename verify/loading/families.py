@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module
-from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from verify.instances.spec import parse
 from verify.loading import installed
 from verify.loading.modules import INIT
 from verify.loading.pickled import Pickled
-from verify.loading.scan import FAMILY
+from verify.loading.scan import FAMILY, family_homes
 from verify.loading.sources import Source, shortest
 
 
@@ -86,7 +85,7 @@ def _around(source: Source, working_folder: Path) -> Paper | None:
     return Paper.beside(source.path) or (own if own.families else None)
 
 
-def _family_file(folder: Path) -> Path | None:
+def family_file(folder: Path) -> Path | None:
     """A file of that name which declares none is the user's own affair, and is not run."""
     for file in (folder / FAMILY / INIT, folder / f"{FAMILY}.py"):
         if file.is_file() and all(word in file.read_bytes() for word in (b"Family", b"verify")):
@@ -96,14 +95,14 @@ def _family_file(folder: Path) -> Path | None:
 
 def family_file_near(path: Path) -> Path | None:
     folder = path.resolve() if path.is_dir() else path.resolve().parent
-    if folder.name == FAMILY and (file := _family_file(folder.parent)):
+    if folder.name == FAMILY and (file := family_file(folder.parent)):
         return file
-    packages = takewhile(lambda above: (above / INIT).is_file(), folder.parents)
-    return next(filter(None, map(_family_file, (folder, *packages))), None)
+    return next(filter(None, map(family_file, family_homes(folder))), None)
 
 
-def folder_of(family_file: Path) -> Path:
-    return family_file.parents[1] if family_file.name == INIT else family_file.parent
+def folder_of(file: Path) -> Path:
+    """The paper whose family `file` declares."""
+    return file.parents[1] if file.name == INIT else file.parent
 
 
 def held_by(module: ModuleType) -> list[Family]:
@@ -112,7 +111,7 @@ def held_by(module: ModuleType) -> list[Family]:
 
 @cache
 def _declared_by_installed() -> tuple[Family, ...]:
-    packages = [package for package in installed.packages() if _family_file(installed.folder(package))]
+    packages = [package for package in installed.packages() if family_file(installed.folder(package))]
     found = [x for package in packages for x in held_by(import_module(f"{package}.{FAMILY}"))]
     return tuple(dict.fromkeys(found))
 
@@ -139,6 +138,7 @@ def _completed(declared: Iterable[Family], others: Mapping[str, Family]) -> dict
                     f"two families are called '{member.name}', in {other.origin} and {member.origin}. "
                     "Rename one."
                 )
+    _require_distinct_generators(by_name.values())
     done: dict[str, Family] = {}
 
     def complete(family: Family, heirs: tuple[Family, ...] = ()) -> Family:
@@ -157,6 +157,19 @@ def _completed(declared: Iterable[Family], others: Mapping[str, Family]) -> dict
         return done[family.name]
 
     return {name: complete(family) for name, family in by_name.items()}
+
+
+def _require_distinct_generators(declared: Iterable[Family]) -> None:
+    """`--mdp` names a generator and no family, so one of two would silently stand in for the other."""
+    owners: dict[str, Family] = {}
+    for family in declared:
+        for name, generator in family.generators.items():
+            other = owners.setdefault(name, family)
+            if other.generators[name] is not generator:
+                raise InputError(
+                    f"the families {other.name} and {family.name} have different generators called "
+                    f"'{name}'. Rename one."
+                )
 
 
 def families(paper: Paper | None = None) -> Mapping[str, Family]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.machinery import PathFinder
+from itertools import takewhile
 from pathlib import Path
 
 from verify.loading import modules
@@ -25,10 +26,23 @@ def python_files(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def folders(top: Path) -> Iterator[Path]:
+    """`top`, and those at any depth that may hold statements."""
+    yield top
+    for path in sorted(top.iterdir()):
+        if path.is_dir() and not _passed_over(path):
+            yield from folders(path)
+
+
 def _passed_over(folder: Path) -> bool:
     is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
     leads_back = folder.is_symlink() and folder.parent.resolve().is_relative_to(folder.resolve())
     return is_environment or leads_back or any(fnmatchcase(folder.name, x) for x in _PASSED_OVER)
+
+
+def family_homes(folder: Path) -> list[Path]:
+    """Where the family of a file in `folder` may be declared: there, or in a package around it."""
+    return [folder, *takewhile(lambda above: (above / modules.INIT).is_file(), folder.parents)]
 
 
 def reached_from(files: Iterable[Path]) -> set[Path]:

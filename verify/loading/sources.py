@@ -92,9 +92,10 @@ def shortest(path: Path) -> str:
 
 
 def _needed_by(file: Path) -> tuple[tuple[Path, bytes], ...]:
-    """What it imports, what else has been loaded from its package, and that package's family."""
+    """What it imports, what else has been loaded from its package, and the families around it."""
     package = modules.outermost(file.parent)
-    family = [*package.glob(f"{scan.FAMILY}.py"), *package.glob(f"{scan.FAMILY}/**/*.py")]
+    globs = (f"{scan.FAMILY}.py", f"{scan.FAMILY}/**/*.py")
+    family = [x for home in scan.family_homes(file.parent) for glob in globs for x in home.glob(glob)]
     files = scan.reached_from([file, *modules.loaded_under(package), *family])
     return tuple((path, modules.text_of(path)) for path in sorted(files))
 
