@@ -17,7 +17,6 @@ step = partial(
     part_of="oful-optimism",
     layer="structure",
     scale=rounding * (1 + Theta * X + max_over(abs(own_bonus), "action")),
-    note="An agent declares `per_arm = True` if each arm has a model, and `ridge` if that is not task.ridge.",
 )
 
 indices = step(

@@ -17,7 +17,6 @@ formula = step(
     title="The bonus is task.beta widths, or else what the agent declares",
     part_of="oful-optimism",
     layer="formula",
-    note="An agent declares `per_arm = True` if each arm has a model, and `ridge` if that is not task.ridge.",
     wrong=Wrong("a bonus that is 1% larger than it says", algorithm="linucb/LongBonus"),
 )
 

@@ -15,6 +15,7 @@ import verify
 from verify import InputError, Plan, Task, sqrt
 from verify.loading.families import instance
 from verify.quantities import N
+from verify.report.layers import broken_layer
 
 ROUNDS, RIDGE = 80, 0.3
 SHAPES = ["S=1,A=1,d=1", "S=3,A=4,d=2,X=3", "S=2,A=2,d=5,X=0.5", "S=5,A=3,d=3,per_arm=true"]
@@ -156,6 +157,13 @@ def test_policy_and_values_alone_are_held_to_the_algorithm():
     assert results.exit_status == 0
     assert {results[id].verdict for id in ("oful-value", "oful-greedy", "oful-optimism")} == {"held"}
     assert "oful-value" in failed(run(Squared))
+
+
+def test_a_broken_layer_says_what_this_family_lets_an_agent_declare():
+    results = run(Squared, episodes=20)
+    named, advice = broken_layer(results["oful-value"], results)
+    assert '"structure"' in named
+    assert "bonus_formula = alpha * width" in advice and "per_arm" in advice
 
 
 def test_a_constant_width_owes_optimism_only_where_it_is_large():

@@ -101,6 +101,7 @@ def _regret(members: list[tuple[Case, Played]], bounds: dict[str, list[float]]) 
         rates=[PrintedRate(**asdict(rate)) for rate in case.subject.family.rates],
         stationary=case.subject.stationary,
         declared=first.declared,
+        how_to_declare=case.subject.family.how_to_declare,
         label=case.label,
         episodes=case.episodes,
         totals=[played.regret[-1] for _, played in members],

@@ -95,6 +95,7 @@ class Family:
     bonus_formula: Operand | None = None
     value_cap: Operand | None = None
     choices: Collection[str] = ()  # further attributes that an agent may declare, for quantities to read
+    how_to_declare: str = ""  # told where a layer breaks, in place of the advice for a bonus in counts
 
     runs: Batches | None = None  # by default, small tabular MDPs
     compiled_runs: Batches | None = None  # longer ones, for an agent that is about 100 times as fast

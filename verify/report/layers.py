@@ -21,6 +21,10 @@ def broken_layer(lemma: LemmaResult, results: Results) -> list[str]:
     declared = [run.declared["bonus_formula"] for run in results.regrets if "bonus_formula" in run.declared]
     meaning = _MEANING[lemma.layer].format(formula="the declared one" if declared else "the printed one")
     named = f'The layer that broke is "{lemma.layer}": {meaning}.'
+    advice = next((run.how_to_declare for run in results.regrets if run.how_to_declare), "")
+    sentences = [named]
     if declared:
-        return [named, f"The agent declares bonus_formula = {declared[0]}."]
-    return [named, _DECLARE] if results.settings.algorithm else [named]
+        sentences.append(f"The agent declares bonus_formula = {declared[0]}.")
+    if results.settings.algorithm and (advice or not declared):
+        sentences.append(advice or _DECLARE)
+    return sentences

@@ -221,6 +221,7 @@ class Regret(Record):
     rates: list[PrintedRate] = []  # of the family
     stationary: bool = False  # whether it got the stationary form of the instances
     declared: dict[str, str] = {}  # the agent's `bonus_formula` and `value_cap`, where it has them
+    how_to_declare: str = ""  # its family's advice on that, where it has its own
     label: str  # as in Group
     episodes: int
     totals: list[float]  # one for each run in order

@@ -17,6 +17,11 @@ linucb = Family(
     drawn_start=True,
     bonus_formula=told_beta * width,
     choices=["per_arm", "ridge"],
+    how_to_declare=(
+        "LinUCB is taken to have one model for all arms, task.ridge and a bonus of task.beta widths. Another "
+        "declares, in its class or in `__init__`, `per_arm = True`, its `ridge`, or a formula such as "
+        "`bonus_formula = alpha * width`, with `width` from verify.lemmas.linucb.notation."
+    ),
     settings={"ridge": ()},
     side_information=runs.side_information,
     quantities=[width, estimate, Gamma, beta, told_beta, Theta, X, models, ridge],
