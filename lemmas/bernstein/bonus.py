@@ -18,7 +18,7 @@ from verify import (
     sqrt,
 )
 from verify.quantities import N, played, variance_hat
-from verify.quantities.layers import Declarations
+from verify.quantities.layers import Declarations, power_of_growth
 
 from . import PAPER, runs
 from .algorithm import formula
@@ -56,16 +56,15 @@ def reads_more(declarations: Declarations) -> str | None:
     return None
 
 
-@quantity(r"\gamma")
+@quantity(r"\gamma", nature="drawn")
 def growth(declarations: Declarations) -> float:
-    """The power of H at which that factor grows, from H = 1e10 to 1e20. Each logarithm adds about 0.03."""
-    near, far = (max(leading_factor(declarations, H) or 0, 1) for H in (1e10, 1e20))
-    return math.log10(far / near) / 10
+    """The power of H by which that factor grows, or 0. It is read at a root of n, so that N stays a float."""
+    return 4 * power_of_growth(lambda n: leading_factor(declarations, n ** (1 / 4)))
 
 
 small = step(
     "bern-bonus-small",
-    growth <= 1 / 4,
+    growth <= 0,
     title="The bonus shrinks as 1 / sqrt(N), and its leading term grows with H only through the variance",
     part_of="bern-regret",
     layer="not too much",

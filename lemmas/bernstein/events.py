@@ -11,11 +11,11 @@ from verify.quantities.room import farthest, value_swing
 from verify.quantities.tabular import pooling
 
 from . import PAPER, runs
-from .notation import LS, R, error, hoeffding, reward_radius, sd, sd_hat, x
+from .notation import LS, R_star, error, hoeffding, reward_radius, sd, sd_hat, x
 
 budget = pooling * delta / 2
 event = partial(Lemma, source=f"{PAPER}, concentration", over=runs, role="guarantee", fails_at_most=budget)
-radius = sqrt(2 * x) * sd(V_star) + R * x / 3
+radius = sqrt(2 * x) * sd(V_star) + R_star * x / 3
 
 lower = event(
     "bern-lower",
@@ -41,12 +41,12 @@ spread = sqrt(sd_hat(V_star) ** 2 + error(V_star) ** 2)  # of the samples, aroun
 
 deviation = event(
     "bern-variance",
-    sd(V_star) <= spread + R * sqrt(x),
+    sd(V_star) <= spread + R_star * sqrt(x),
     title="The samples of V* spread around their true mean almost as widely as its standard deviation",
     where=N >= 1,
-    live_when=R * sqrt(x) < sd(V_star),
+    live_when=R_star * sqrt(x) < sd(V_star),
     note="It is Chernoff's bound on the lower tail of the squared deviations, in its Hellinger form.",
-    wrong=Wrong("a twentieth of the margin", statement=sd(V_star) <= spread + R * sqrt(x) / 20),
+    wrong=Wrong("a twentieth of the margin", statement=sd(V_star) <= spread + R_star * sqrt(x) / 20),
 )
 
 distance = sum_over((sqrt(p_hat) - sqrt(p)) ** 2, "next_state")

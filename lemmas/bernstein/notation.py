@@ -25,7 +25,8 @@ from verify.quantities.tabular import pooling
 from verify.typing import Term
 
 b, cap = own_bonus, value_cap
-R = define("R", Max(H - h - 1, next_stage(cap)), "R_h")  # the next V* and the next V_hat lie in [0, R]
+R_star = define("R_star", H - h - 1, "R^*_h")  # the next V* lies in [0, R_star]
+R = define("R", Max(R_star, next_stage(cap)), "R_h")  # and the next V_hat in [0, R]
 B = define("B", Max(1, max_over(Max(R, cap - 1), "stage")))  # H - 1, with the printed cap
 
 LS = define("LS", L + (S - 1) * log(pooling * K + 1), "L_S")

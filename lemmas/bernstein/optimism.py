@@ -13,12 +13,12 @@ from .algorithm import backup, greedy_in_Q, unvisited, value
 from .bonus import large
 from .events import budget, deviation, lower
 from .monotone import monotone, nearly_monotone
-from .notation import R, error, sd_hat, x
+from .notation import R_star, error, sd_hat, x
 
 result = partial(Lemma, source=f"{PAPER}, optimism", over=runs)
 step = partial(result, part_of="bern-optimism")
 
-# In units of R: the error, the true and the empirical standard deviation, and the root of x.
+# In units of R_star: the error, the true and the empirical standard deviation, and the root of x.
 u, s, v = real(0, math.inf), real(0, 1 / 2), real(0, 1 / 2)
 t = real(0, math.inf, symbol=r"\sqrt{x}")
 
@@ -32,7 +32,7 @@ scalar = step(
     wrong=Wrong("2.87 in place of 3", statement=u <= sqrt(2) * t * v + 2.87 * t**2),
 )
 
-radius = sqrt(2 * x) * sd_hat(V_star) + 3 * R * x
+radius = sqrt(2 * x) * sd_hat(V_star) + 3 * R_star * x
 
 empirical_bernstein = step(
     "bern-empirical",
@@ -42,7 +42,7 @@ empirical_bernstein = step(
     trivial=value_swing,
     given=[lower, deviation],
     rests_on=[scalar],
-    wrong=Wrong("a quarter of the radius", statement=-error(V_star) <= radius / 4),
+    wrong=Wrong("a sixth of the radius", statement=-error(V_star) <= radius / 6),
 )
 
 optimism = result(

@@ -77,7 +77,7 @@ regret_sharp = step(
     given=[upper, hellinger, optimism],
     rests_on=[gap_bound, episode, solve],
     waterfall=losses,
-    wrong=Wrong("a seventieth of it", statement=running_sum(U) <= solved / 70),
+    wrong=Wrong("an eightieth of it", statement=running_sum(U) <= solved / 80),
 )
 
 most_Y = define("most_Y", (most_T + H * log(1 / delta)) / (1 - 1 / e), r"\bar{Y}")
@@ -91,5 +91,5 @@ bernstein_regret = result(
     given=[upper, hellinger, optimism, visits],
     rests_on=[regret_sharp, counting, small],
     waterfall=[*losses, ("splitting the square", 2 * W + 4 * J), ("counting", bound)],
-    wrong=Wrong("1/600 of it", statement=regret <= bound / 600),
+    wrong=Wrong("1/1000 of it", statement=regret <= bound / 1000),
 )

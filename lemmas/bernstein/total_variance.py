@@ -40,12 +40,14 @@ total_variance = step(
 
 variance_optimal = step(
     "bern-variance-optimal",
-    chain(E(variance(V_star)), m * (2 * B - m), B**2),
-    title="Under any policy, the variances of V* sum to at most B^2",
+    chain(E(variance(V_star)), m * (2 * (H - 1) - m), (H - 1) ** 2),
+    title="Under any policy, the variances of V* sum to at most (H - 1)^2",
     role="guarantee",
     rests_on=[total_variance],
-    note="Each difference of squares is at most 2B (V* - P V*), and those differences sum to m.",
-    wrong=Wrong("B^2 / 4, as for the return of the policy itself", statement=E(variance(V_star)) <= B**2 / 4),
+    note="Each difference of squares is at most 2 (H - 1) (V* - P V*), and those differences sum to m.",
+    wrong=Wrong(
+        "a quarter of that, as for the return itself", statement=E(variance(V_star)) <= (H - 1) ** 2 / 4
+    ),
 )
 
 variance_excess = step(
@@ -55,7 +57,7 @@ variance_excess = step(
     trivial=H * B**2 / 4,
     given=[optimism],
     rests_on=[total_variance],
-    wrong=Wrong("B / 3 in place of 2B", statement=E(variance(G)) <= B * U / 3),
+    wrong=Wrong("0.4 B in place of 2B", statement=E(variance(G)) <= 0.4 * B * U),
 )
 
 leading = define("C", c0 * sqrt(H) + c1 * B)
@@ -68,5 +70,5 @@ episode = result(
     trivial=H,
     given=[upper, hellinger, optimism],
     rests_on=[surplus, variance_optimal, variance_excess],
-    wrong=Wrong("an eighth of it", statement=U <= bound / 8),
+    wrong=Wrong("a tenth of it", statement=U <= bound / 10),
 )

@@ -142,6 +142,26 @@ def test_a_formula_that_spells_out_its_variance_is_checked_in_all_but_its_rate()
     assert (found["bern-value"], found["bern-bonus-small"]) == ("held", "skipped")
 
 
+@pytest.mark.parametrize("cap", [0.5, 50, math.inf])
+def test_no_cap_breaks_what_holds_for_any_agent(cap):
+    class Capped(Plain):
+        def __init__(self, task):
+            super().__init__(task)
+            self.value_cap = cap
+
+        def top(self, h):
+            return min(cap, 50)
+
+    about_the_samples = {
+        "bern-lower",
+        "bern-upper",
+        "bern-variance",
+        "bern-empirical",
+        "bern-variance-optimal",
+    }
+    assert about_the_samples.isdisjoint(violated(Capped))
+
+
 def test_its_page_names_each_lemma():
     page = (ROOT / "docs/catalogue/bernstein.md").read_text()
     assert set(re.findall(r"`(bern-[\w-]+)`", page)) == {id for id in catalogue() if id.startswith("bern-")}
