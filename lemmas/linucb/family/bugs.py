@@ -125,6 +125,13 @@ class OnlySuccesses(Plain):
             super().learn(model, x, reward)
 
 
+class WholeRewards(Plain):
+    """Each reward is cut to a whole number."""
+
+    def learn(self, model: int, x: Array, reward: float) -> None:
+        super().learn(model, x, int(reward))
+
+
 class Forgetful(Plain):
     """The earlier rewards are discounted by 0.9999 in each round."""
 
@@ -186,6 +193,7 @@ BUGS = [
     StaleInverse,
     LateReward,
     OnlySuccesses,
+    WholeRewards,
     Forgetful,
     FirstContext,
     AliasedRewards,

@@ -23,13 +23,13 @@ def side_information(task: Task, instance: Instance, settings: Mapping[str, Any]
     return {"features": instance.features, "ridge": ridge, "beta": beta, "X": X, "Theta": Theta}
 
 
-# A slip can hide behind a ridge or a norm of 1, equal sizes, or an index that is still clipped.
+# A slip can hide behind a ridge or a norm of 1, equal sizes, rewards of 0 or 1, or a clipped index.
 _SHORT = [
     Batch("contexts:S=2,A=1,d=3", 100, settings={"ridge": 2}),
     Batch("contexts:S=3,A=2,d=1,X=3", 200, settings={"ridge": 0.5}),
     Batch("contexts:S=1,A=5,d=3,X=0.5", 300, settings={"ridge": 0.05}),
     Batch("contexts:S=12,A=3,d=2,X=2", 300, settings={"ridge": 30}),
-    Batch("contexts:S=6,A=4,d=5", 400, settings={"ridge": 4}),
+    Batch("contexts:S=6,A=4,d=5,reward_noise=uniform", 400, settings={"ridge": 4}),
     Batch("orthogonal:S=2,A=3,best=0.5,others=0.1", 400, settings={"ridge": 0.25}),
     Batch("orthogonal:S=1,A=2,best=1,others=0", 100),
 ]
