@@ -6,3 +6,5 @@ ucb_runs = Runs("ucb")
 
 TITLE = "Bandits and UCB"
 CONTENTS = ("algorithm", "concentration", "optimism", "regret", "anytime")
+# A baseline of format 1 counted these as live in checks that could not fail.
+RECOUNTED = ("ucb-concentration", "ucb-concentration-sharp")

@@ -17,3 +17,14 @@ CONTENTS = (
     "potential",
     "coverability_regret",
 )
+# A baseline of format 1 counted these as live in checks that could not fail.
+RECOUNTED = (
+    "golf-containment",
+    "golf-containment-margin",
+    "golf-regret-decomposition",
+    "golf-regret-eluder-policies",
+    "golf-martingale-bound",
+    "golf-regret-eluder-points",
+    "golf-regret-eluder",
+    "golf-regret-coverability",
+)

@@ -23,3 +23,26 @@ CONTENTS = (
     "lower_bound",
     "online_to_batch",
 )
+# A baseline of format 1 counted these as live in checks that could not fail.
+RECOUNTED = (
+    "l1-concentration",
+    "l1-concentration-sharp",
+    "l1-holder",
+    "value-concentration",
+    "value-concentration-sharp",
+    "value-range",
+    "regret-decomposition",
+    "model-error-bound",
+    "episode-regret",
+    "martingale-bound",
+    "ucbvi-regret",
+    "ucbvi-regret-sharp",
+    "bernstein-concentration",
+    "bernstein-concentration-sharp",
+    "self-bounding-entry",
+    "self-bounding-error",
+    "refined-episode-regret",
+    "ucbvi-refined-regret",
+    "ucbvi-refined-regret-constant",
+    "online-to-batch",
+)

@@ -8,10 +8,12 @@ import pytest
 from verify.lemmas.tabular.family.agent import UCBVI
 
 import verify
+from verify.campaign.describe import describe
 from verify.episodic.agent import Task
 from verify.episodic.episodes import Episodes
 from verify.instances import load
 from verify.instances.tabular import haystack
+from verify.loading import installed
 from verify.loading.catalogue import catalogue
 
 THEOREMS, PROPOSITIONS = (2, 3, 13, 15, 24, 27), (16,)
@@ -93,3 +95,9 @@ def test_ucbvi_does_not_beat_the_lower_bound_on_the_needles():
     specs = [f"needle:S={S},A={A},H={H},eps={eps},index={i}" for i in range(M)]
     regrets = [verify.run("counting-bound", mdp=spec, episodes=K).regrets[0].totals[0] for spec in specs]
     assert g * (1 - 1 / M) ** 2 * np.sqrt(M * K) / (4 * np.sqrt(2)) <= np.mean(regrets) <= g * eps * K
+
+
+def test_a_paper_says_which_of_its_lemmas_format_1_counted_otherwise():
+    listed = {id for package in installed.packages() for id in installed.recounted(package)}
+    assert {id for id, lemma in catalogue().items() if describe(lemma).recounted} == listed
+    assert "l1-concentration" in listed and "optimism" not in listed

@@ -197,12 +197,12 @@ NOT_LIVE = {"slack": np.nan * ONES, "verdict": "vacuous"}
     ("id", "now", "first", "status"),
     [
         ("optimism", {"verdict": "inconclusive", "required": True}, "note", 0),
-        ("l1-concentration", {**NOT_LIVE, "topic": "tabular"}, "note", 0),
+        ("l1-concentration", {**NOT_LIVE, "recounted": True}, "note", 0),
         ("my-regret", {**NOT_LIVE, "default_trivial": True}, "note", 0),
         ("my-regret", NOT_LIVE, "lost", 1),
         ("optimism", {**NOT_LIVE, "topic": "tabular"}, "lost", 1),
-        ("l1-concentration", {"verdict": "skipped", "topic": "tabular"}, "lost", 1),
-        ("l1-concentration", {"verdict": "violated", "topic": "tabular"}, "violation", 1),
+        ("l1-concentration", {"verdict": "skipped", "recounted": True}, "lost", 1),
+        ("l1-concentration", {"verdict": "violated", "recounted": True}, "violation", 1),
     ],
 )
 def test_only_a_change_through_the_rules_is_a_note_and_only_against_format_1(id, now, first, status):

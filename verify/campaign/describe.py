@@ -7,7 +7,7 @@ from verify.claims.inputs import Variable
 from verify.claims.lemma import Assumption, Chain, Lemma
 from verify.claims.quantity import Quantity
 from verify.claims.terms import Term, term
-from verify.loading.catalogue import topic, topic_title
+from verify.loading.catalogue import is_recounted, topic, topic_title
 from verify.results.records import LemmaResult
 
 
@@ -38,6 +38,7 @@ def describe(lemma: Lemma) -> LemmaResult:
         repaired_by=lemma.repaired_by.id if lemma.repaired_by else None,
         note=lemma.note,
         may_be_idle=lemma.trivial_bound is not None or lemma.live_when is not None,
+        recounted=is_recounted(lemma),
         default_trivial=lemma.trivial is None and lemma.trivial_bound is not None,
     )
 

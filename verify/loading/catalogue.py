@@ -85,13 +85,22 @@ def folder() -> Path:
 
 def topic(lemma: Lemma) -> str:
     """The installed paper that states it, or else nothing."""
-    package = installed.package_of(lemma.origin) if lemma.origin else None
+    package = _package(lemma)
     return package.removeprefix(f"{_PACKAGE}.") if package else ""
 
 
 def topic_title(lemma: Lemma) -> str:
-    package = installed.package_of(lemma.origin) if lemma.origin else None
+    package = _package(lemma)
     return installed.title(package) if package else ""
+
+
+def is_recounted(lemma: Lemma) -> bool:
+    package = _package(lemma)
+    return package is not None and lemma.id in installed.recounted(package)
+
+
+def _package(lemma: Lemma) -> str | None:
+    return installed.package_of(lemma.origin) if lemma.origin else None
 
 
 @cache

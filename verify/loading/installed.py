@@ -1,6 +1,7 @@
 """The installed papers: the folders of `verify.lemmas`, and the packages that entry points name."""
 
 import pkgutil
+from collections.abc import Collection
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -46,6 +47,11 @@ def _around(path: Path) -> str | None:
 def package_of(path: Path) -> str | None:
     """The installed paper that a file or folder lies in."""
     return _around(path.resolve())
+
+
+def recounted(package: str) -> Collection[str]:
+    """The ids whose live checks cannot be compared with those in a baseline of format 1."""
+    return tuple(getattr(import_module(package), "RECOUNTED", ()))
 
 
 def title(package: str) -> str:

@@ -168,6 +168,7 @@ class LemmaResult(Totals):
     outside: str = ""  # in a sweep: the assumption that every instance broke, so the verdict refutes nothing
     may_be_idle: bool = True  # it has a trivial bound or `live_when`; otherwise each check counts as live
     default_trivial: bool = False  # its author gave no trivial bound, and that of the regret was used
+    recounted: bool = False  # its paper says that format 1 counted it as live where it could not fail
     axioms: list[str] = []  # facts that a symbolic proof assumed
     command: str = ""
 

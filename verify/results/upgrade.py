@@ -3,55 +3,6 @@
 from verify.results.baseline import Baseline
 from verify.results.records import DECIDED, Finding, LemmaResult, Results
 
-# The lemmas of the catalogue that format 1 counted as live in checks that could not fail.
-_LIVE_RULE_CHANGED = frozenset(
-    {
-        "l1-concentration",
-        "l1-concentration-sharp",
-        "l1-holder",
-        "value-concentration",
-        "value-concentration-sharp",
-        "value-range",
-        "bernstein-concentration",
-        "bernstein-concentration-sharp",
-        "self-bounding-entry",
-        "self-bounding-error",
-        "model-error-bound",
-        "martingale-bound",
-        "regret-decomposition",
-        "episode-regret",
-        "refined-episode-regret",
-        "online-to-batch",
-        "ucbvi-regret",
-        "ucbvi-regret-sharp",
-        "ucbvi-refined-regret",
-        "ucbvi-refined-regret-constant",
-        "ucb-concentration",
-        "ucb-concentration-sharp",
-        "lin-vertex-noise",
-        "lin-all-vertices",
-        "lin-episode-bound",
-        "lin-regret-martingale",
-        "lin-regret-bonuses",
-        "lin-regret",
-        "lin-regret-sharp",
-        "golf-containment",
-        "golf-containment-margin",
-        "golf-martingale-bound",
-        "golf-regret-decomposition",
-        "golf-regret-eluder-policies",
-        "golf-regret-eluder-points",
-        "golf-regret-eluder",
-        "golf-regret-coverability",
-        "optimal-parameters-feasible",
-        "return-concentration",
-        "linear-values-decomposition",
-        "eps-independence-count",
-        "eps-independence-count-sharp",
-        "eps-independence-count-rounds",
-        "pac-guarantee",
-    }
-)
 _UPDATE = "write the baseline again with `verify gate --update`"
 
 
@@ -61,7 +12,7 @@ def spans_upgrade(baseline: Baseline, results: Results) -> bool:
 
 def live_rule_changed(lemma: LemmaResult) -> bool:
     """Then neither its being live nor its slack, which is taken over live checks, can be compared."""
-    return lemma.default_trivial or (bool(lemma.topic) and lemma.id in _LIVE_RULE_CHANGED)
+    return lemma.default_trivial or lemma.recounted
 
 
 def changed_verdicts(baseline: Baseline, results: Results) -> dict[str, Finding]:
