@@ -51,7 +51,7 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
     ]
     result.max_residual = max((abs(score) for score in residuals if score is not None), default=None)
     if (ratio := _needed_ratio(lemma, checked)) is not None:
-        result.constant = lemma.leading_constant
+        result.constant = float(lemma.leading_constant)
         result.best_constant = result.constant * ratio
     result.groups, result.histogram = _groups(entry, checked), _histogram(counted)
     result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
