@@ -129,9 +129,10 @@ class LemmaItem(_Item):
     def __init__(self, *, entry: Entry, **others: Any):
         super().__init__(**others)
         self.lemma_entry = entry
-        self.extra_keyword_matches.update(
-            filter(None, [entry.lemma.part_of, "headline" * entry.lemma.headline])
-        )
+        if entry.lemma.part_of:
+            self.extra_keyword_matches.add(entry.lemma.part_of)
+        if entry.lemma.headline:
+            self.extra_keyword_matches.add("headline")
 
     def runtest(self) -> None:
         results = self.results()

@@ -40,6 +40,11 @@ class Job:
     work: Callable[[Advance], Any]  # it may report the share of itself that is done
     seconds: float  # a rough estimate, for ordering and for progress
 
+    @classmethod
+    def quiet(cls, work: Callable[[], Any], seconds: float) -> "Job":
+        """One that reports no progress."""
+        return cls(lambda advance: work(), seconds)
+
 
 @dataclass(frozen=True)
 class Status:

@@ -15,10 +15,14 @@ def command(lemma: str) -> None:
     pages = []
     for found in (entry.lemma for entry in select([lemma])):
         about = describe(found)
-        over = [
-            f"{d.family} runs{f' on {d.mdp}' * bool(d.mdp)}" if isinstance(d, Runs) else d.label
-            for d in found.domains
-        ]
+        over = []
+        for domain in found.domains:
+            if not isinstance(domain, Runs):
+                over.append(domain.label)
+            elif domain.mdp:
+                over.append(f"{domain.family} runs on {domain.mdp}")
+            else:
+                over.append(f"{domain.family} runs")
         rows = [
             ("source", about.source),
             ("claim", about.title),

@@ -133,10 +133,10 @@ class Gate:
                 compare.error("no lemma was live, so a baseline would hold nothing to compare with.")
             )
         if any(finding.fails for finding in findings):
-            cure = ' Mend each violation, or record it with --accept ID "the reason".'
-            violated = any(finding.kind == "violation" for finding in findings)
-            refusal = compare.error(f"{self.path} was not written.{cure * violated}")
-            return compare.verdict(str(self.path), [*findings, refusal])
+            refusal = f"{self.path} was not written."
+            if any(finding.kind == "violation" for finding in findings):
+                refusal += ' Mend each violation, or record it with --accept ID "the reason".'
+            return compare.verdict(str(self.path), [*findings, compare.error(refusal)])
         results.repeats, spare = _further_runs(results, workers) if workers else ([], [])
         new = Baseline.of(results)
         new.settings, new.accepted = _portable(new.settings), accepted

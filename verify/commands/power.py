@@ -12,7 +12,7 @@ from typing import Any
 from verify.base.errors import InputError, nearest
 from verify.campaign.cases import built_in
 from verify.campaign.provenance import provenance
-from verify.campaign.workers import Advance, Job, Workers
+from verify.campaign.workers import Job, Workers
 from verify.commands.planted import catalogue_run, regressions
 from verify.commands.run import STOPS, UNFINISHED, cause, partial_note, validate
 from verify.loading.catalogue import select
@@ -49,7 +49,7 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
     scaled = [subject for subject in subjects if _scale_setting(subject)]
     work: list[Callable[[], Any]] = [partial(trial, bug, settings) for bug in bugs]
     work += [partial(bonus_cut, subject, settings) for subject in scaled]
-    jobs = [Job(partial(_quietly, x), 5.0) for x in work]
+    jobs = [Job.quiet(x, 5.0) for x in work]
     done: dict[int, Any] = {}
 
     def results(found: dict[int, Any], stopped: str = "") -> Results:
@@ -75,10 +75,6 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
             raise
         return results(done, cause(error))
     return results(done)
-
-
-def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
-    return work()
 
 
 def trial(subject: Subject, settings: Settings) -> Bug:

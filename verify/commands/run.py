@@ -111,10 +111,6 @@ def _play(case: Case, advance: Advance) -> Played:
     return play(case, lambda episodes: advance(episodes / (case.stop_after or case.episodes)))
 
 
-def _quietly(work: Callable[[], Any], advance: Advance) -> Any:
-    return work()
-
-
 def estimate(case: Case) -> float:
     """Seconds, roughly. It only orders the jobs, and decides whether to start workers."""
     each = (1e-6 + 1e-7 * len(case.entries)) * max(1, case.cells / 100) + (0 if case.subject.fast else 1e-4)
@@ -145,11 +141,11 @@ class _Engine:
     def first_pass(self, options: points.Options) -> None:
         campaign, examples = self.campaign, hunt.EXAMPLES[self.settings.profile]
         others = [
-            Job(partial(_quietly, partial(points.examine, entry, self.settings, self.out, options)), 0.1)
+            Job.quiet(partial(points.examine, entry, self.settings, self.out, options), 0.1)
             for entry in campaign.on_inputs
         ]
         others += [
-            Job(partial(_quietly, partial(hunt.hunt, case, examples, self.out)), examples * estimate(case))
+            Job.quiet(partial(hunt.hunt, case, examples, self.out), examples * estimate(case))
             for case in campaign.hunts
         ]
 
@@ -170,7 +166,7 @@ class _Engine:
     def replay(self) -> None:
         """See whether a user's agent does the same again with the same seed."""
         runs = repeats.to_replay(self.journal.runs)
-        jobs = [Job(partial(_quietly, partial(repeats.difference, *run)), estimate(run[0])) for run in runs]
+        jobs = [Job.quiet(partial(repeats.difference, *run), estimate(run[0])) for run in runs]
         notes = {position: note for position, _, note in self.workers.run("replaying", jobs) if note}
         if notes:
             self.campaign.notes.append(notes[min(notes)])
@@ -186,7 +182,7 @@ class _Engine:
                 if trial is None or trial.rejected:
                     chosen.append((entry, earliest(entry, failed)[0]))
         chosen = chosen[:_SHRUNK] + [pair for pair in chosen[_SHRUNK:] if pair[0].lemma.headline]
-        jobs = [Job(partial(_quietly, partial(hunt.shrink, *pair, fixed)), 0.5) for pair in chosen]
+        jobs = [Job.quiet(partial(hunt.shrink, *pair, fixed), 0.5) for pair in chosen]
         for position, _, smallest in self.workers.run("shrinking", jobs):
             if smallest is not None:
                 self.shrunk[chosen[position][0].id] = smallest

@@ -44,8 +44,10 @@ def read_model(spec: Spec) -> Instance:
     path = _regular_file(spec.source)
     content, ignored = (_read_json if path.suffix.lower() == ".json" else _read_npz)(path)
     instance = from_arrays(**{**_arguments(content), **settings})
-    notes = (f"These entries are not used: {_listed(ignored)}. Values are undiscounted.",) * bool(ignored)
-    return replace(instance, notes=(*instance.notes, *notes))
+    if not ignored:
+        return instance
+    note = f"These entries are not used: {_listed(ignored)}. Values are undiscounted."
+    return replace(instance, notes=(*instance.notes, note))
 
 
 def _regular_file(source: str) -> Path:

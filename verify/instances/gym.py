@@ -144,7 +144,8 @@ def _source(outcomes: Any, start: Floats, A: int, H: int) -> RawModel:
     probability, notes = _probabilities(outcomes, firsts, A)
     low, high = np.minimum.reduceat(reward, firsts), np.maximum.reduceat(reward, firsts)
     r = np.clip(np.add.reduceat(probability * reward, firsts), low, high).reshape(S, A)
-    notes += (MEAN_REWARDS,) * bool((low < high).any())
+    if (low < high).any():
+        notes += (MEAN_REWARDS,)
     entries, ends = Entries(row, outcomes["target"], probability), outcomes["ends"] & (probability > 0)
     live = _live(entries, ends, start, A)
     terminal = np.isin(np.arange(S), entries.target[ends]) & ~live

@@ -95,14 +95,15 @@ def _with_fixed_start(instance: Instance, source: RawModel) -> Instance:
         f"The start is random among {len(states)} states: an added state {S} draws it at an added stage 0, "
         f"so lemmas see S={S + 1} and H={H + 1}."
     )
-    widened = source.features is not None or source.state_features is not None
+    if source.features is not None or source.state_features is not None:
+        note += " That state has a feature coordinate of its own."
     return replace(
         instance,
         mdp=mdp,
         features=_with_own_coordinate(instance.features),
         state_features=_with_own_coordinate(instance.state_features),
         function_class=instance.function_class and _with_first_stage(instance.function_class, mdp),
-        notes=(*instance.notes, note + " That state has a feature coordinate of its own." * widened),
+        notes=(*instance.notes, note),
         source_sizes=(S, A, H),
     )
 

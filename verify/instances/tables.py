@@ -60,8 +60,10 @@ def from_arrays(
     ends = np.zeros(S, dtype=bool) if terminal is None else terminal_mask(terminal, S)
     P, notes = _transitions(P, axes, ends)
     r = arranged(r, axes.r)
-    notes += (MEAN_REWARDS,) * bool((r != r[..., :1]).any())
-    notes += ("No start is given, so episodes start in state 0.",) * (start is None and S > 1)
+    if (r != r[..., :1]).any():
+        notes += (MEAN_REWARDS,)
+    if start is None and S > 1:
+        notes += ("No start is given, so episodes start in state 0.",)
     if stacked:
         notes += ("The rows of P are read state by state. If they go action by action, add layout=ASS.",)
     if pays is None and r[:, ends].any():

@@ -29,7 +29,7 @@ def histogram(found: Histogram) -> Figure | None:
         left, top = plot.LEFT + 5 + 28 * i, min(y(100 * n / total), _BOTTOM - 2)
         parts += [rect(left, top, 18, _BOTTOM - top, style), text(left + 9, _BOTTOM + 16, label, "mid")]
     if bins:
-        x = Scale.of(found.edges, plot.LEFT + 28 * len(apart) + 16 * bool(apart), RIGHT, log=True)
+        x = Scale.of(found.edges, plot.LEFT + 28 * len(apart) + (16 if apart else 0), RIGHT, log=True)
         tops = [(x(a), x(b), min(y(100 * n / total), _BOTTOM - 1)) for a, b, n in bins if n > 0]
         d = "".join(f"M{short(a)},{_BOTTOM}V{short(top)}H{short(b - 0.6)}V{_BOTTOM}" for a, b, top in tops)
         parts += [tag("path", d=d, class_="bar"), plot.x_axis(x, _BOTTOM, "slack")]
@@ -129,7 +129,7 @@ def sweep(name: str, rows: Sequence[SweepRow]) -> Figure | None:
         tag("g", panel.body, transform=f"translate({(WIDTH + 10) * (i % 2)} {height * (i // 2)})")
         for i, panel in enumerate(panels)
     ]
-    width = WIDTH + (WIDTH + 10) * (len(panels) > 1)
+    width = 2 * WIDTH + 10 if len(panels) > 1 else WIDTH
     title = f"{rows[0].lemma} as {name} varies"
     return Figure(title, width, height * math.ceil(len(panels) / 2), joined(moved))
 

@@ -16,10 +16,12 @@ def headline(gate: GateResult) -> str:
     if gate.updated:
         return f"Baseline written: {gate.baseline}. No gate will pass while a lemma goes untested."
     failing = sum(finding.fails for finding in gate.findings)
-    outcome = "passed" if gate.passed else f"FAILED on {failing} finding{'s' * (failing > 1)}"
-    counted = f" Compared {gate.compared} verdicts and series with {gate.baseline}" * bool(gate.compared)
-    return f"Gate {outcome}." + (
-        counted and f"{counted}, at a false-alarm rate of {gate.false_alarm_rate:g}."
+    outcome = "passed" if gate.passed else f"FAILED on {failing} {'findings' if failing > 1 else 'finding'}"
+    if not gate.compared:
+        return f"Gate {outcome}."
+    return (
+        f"Gate {outcome}. Compared {gate.compared} verdicts and series with {gate.baseline}, "
+        f"at a false-alarm rate of {gate.false_alarm_rate:g}."
     )
 
 
@@ -39,7 +41,8 @@ def rows(gate: GateResult, most: int = _SHOWN) -> list[tuple[str, str, str]]:
 
 
 def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def markdown(gate: GateResult) -> str:

@@ -79,7 +79,7 @@ class Outline:
         """A theorem, and those of its steps whose waterfalls are finer than its own."""
         bars = len(result.waterfall.bars) if result.waterfall else 0
         finer = [x for x in self.steps(result) if x.waterfall and len(x.waterfall.bars) > bars]
-        return [result] * bool(result.waterfall) + finer
+        return [result, *finer] if result.waterfall else finer
 
     def steps(self, lemma: LemmaResult) -> list[LemmaResult]:
         return [x for x in self.claims if self.owner[x.id] == lemma.id and x is not lemma]
@@ -105,7 +105,9 @@ class Outline:
         first = self.broken[0]
         name = "Violated" if not first.topic else f"First broken {first.role}"
         guarantee = next((x for x in self.broken if x.role == "guarantee"), first)
-        return [(name, first)] + [("A guarantee failed too", guarantee)] * (guarantee is not first)
+        if guarantee is first:
+            return [(name, first)]
+        return [(name, first), ("A guarantee failed too", guarantee)]
 
     def answer(self) -> tuple[str, str]:
         """The style and the words of the page's heading."""

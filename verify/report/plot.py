@@ -129,7 +129,10 @@ def chart(
     extra: Callable[[Scale, Scale], Markup] | None = None,
 ) -> Figure:
     """`shaded` are the vacuous stretches of x, and `include` are values that the y axis must reach."""
-    keys, top = legend([(s.name, f"line {s.style}") for s in series] + [("vacuous", "shade")] * bool(shaded))
+    styles = [(s.name, f"line {s.style}") for s in series]
+    if shaded:
+        styles.append(("vacuous", "shade"))
+    keys, top = legend(styles)
     bottom = top + height
     heights = [value for s in series for value in s.y if value is not None]
     y = Scale.of([*heights, *include], bottom, top, log=log[1], pad=0.06)

@@ -138,7 +138,8 @@ def _places(lemma: LemmaResult) -> list[tuple[str, str]]:
 
     failed = sorted(lemma.groups, key=lambda group: -group.failed_runs)
     lines = [line(group, group.first) for group in failed if group.first]
-    lines[_PLACES:] = [f"and {len(lines) - _PLACES} more"] * (len(lines) > _PLACES)
+    if len(lines) > _PLACES:
+        lines[_PLACES:] = [f"and {len(lines) - _PLACES} more"]
     return [("" if i else "failed on", text) for i, text in enumerate(lines)]
 
 
@@ -213,7 +214,7 @@ def _footnotes(results: Results) -> str:
 
 def _totals(results: Results) -> str:
     counted = _counted([lemma for lemma in results.lemmas if not lemma.erratum or lemma.failed])
-    speed = f"{results.total_episodes:,} episodes checked in {results.check_seconds:.1f} s." * bool(
-        results.total_episodes
-    )
-    return " ".join(part for part in (counted and f"{counted}.", speed) if part)
+    sentences = [f"{counted}."] if counted else []
+    if results.total_episodes:
+        sentences.append(f"{results.total_episodes:,} episodes checked in {results.check_seconds:.1f} s.")
+    return " ".join(sentences)

@@ -70,7 +70,8 @@ def figure(fall: Waterfall) -> Figure | None:
         left, top, weight = min(x(before), x(after)), _ROW * i, "ink halo" + " bold" * (style == "worst")
         parts += [text(14, top + 14, label, weight), text(x.end, top + 14, size, "ink halo bold end")]
         parts.append(rect(left, top + 19, max(abs(x(after) - x(before)), 2), 12, style))
-    parts.append(plot.x_axis(x, bottom, "total over the run" + ", on a log scale" * gap.factor))
+    label = "total over the run, on a log scale" if gap.factor else "total over the run"
+    parts.append(plot.x_axis(x, bottom, label))
     return Figure(f"Slack waterfall on {fall.instance}", _WIDTH, bottom + 36, joined(parts))
 
 
