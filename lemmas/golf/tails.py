@@ -15,7 +15,7 @@ from verify.typing import Quantity, Term
 
 from .containment import one_step
 
-K, p, delta = integer(1, 300), real(0, 0.9), real(1e-6, 0.5, symbol=r"\delta")
+K, p, delta = integer(1, 300), real(0, 0.9), real(1e-30, 0.5, symbol=r"\delta")
 D = real(0.01, 1 - p)
 coins = Inputs(
     {K: K, p: p, D: D, delta: delta},

@@ -160,8 +160,7 @@ def test_a_condition_that_rounding_decides_in_a_quantity_certifies_nothing():
         return 1 / n * n
 
     found = checked(n <= 0, where=one < 1, over=v.Inputs({n: n}, examples=[{n: 49}]))
-    assert found.verdict == "inconclusive"
-    assert "rounding may have decided its `where`" in found.reason
+    assert (found.verdict, found.violations) == ("vacuous", 0)
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps == np.finfo(float).eps, reason="there are no long floats")

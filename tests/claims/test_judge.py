@@ -84,11 +84,6 @@ VERDICTS = {
     ),
     "overflow on runs": ("inconclusive", log(exp(5 * q.k)) <= 5 * q.k, {"over": RUNS}),
     "a root of a variance of 0": ("held", sqrt(v.Max(variance, 0)) <= 0, {"over": SURE_STEPS}),
-    "a condition at a tie": (
-        "inconclusive",
-        q.k <= -1,
-        {"over": RUNS, "where": (q.k + 1) / 49 * 49 < q.k + 1},
-    ),
 }
 
 

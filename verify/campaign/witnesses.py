@@ -170,6 +170,8 @@ def _generated(mdp: str) -> bool:
 
 
 def float_only(seen: Sighting) -> str:
+    if np.isnan(seen.lhs) or np.isnan(seen.rhs):
+        return "floating point only: a side is undefined (NaN) there, as `empirical` is in an unvisited cell"
     return f"floating point only, by a margin of {abs(seen.lhs - seen.rhs):.6g}"
 
 

@@ -21,7 +21,7 @@ from verify.claims.printing import text
 from verify.claims.probe import Noise, Probe
 from verify.claims.quantity import Quantity
 from verify.claims.spread import shaken
-from verify.claims.terms import DEFINED, Term, as_condition, term
+from verify.claims.terms import DEFINED, LT, Term, as_condition, term
 
 _BITS, _MORE_BITS = 128, 2048
 _MOST_NUMBERS = 20_000  # in one point: balls are a thousand times slower than floats
@@ -117,6 +117,7 @@ class Certifier:
         return Settled(found, best.certified, best.words)
 
     def _in_balls(self, point: Point, i: int, checks: Checks) -> tuple[Checks, "_Certificate"]:
+        strict = self.lemma.links[i].op is LT
         found = self._evaluate(point, i, checks, _BITS, ties=False)
         if not found.refuted.any() and not found.cleared.all():
             lenient = self._evaluate(point, i, checks, _MORE_BITS, ties=True)
@@ -127,15 +128,15 @@ class Certifier:
                 why = f"not even {_MORE_BITS} bits decide {text(self.lemma.links[i])}, where it is at a tie"
                 if not self._has_ball_form(self._where):
                     why = checks.why or why
-                corrected = _corrected(checks, lenient, np.False_)
+                corrected = _corrected(checks, lenient, np.False_, strict)
                 return replace(corrected, undecided=open_, why=why), _Certificate("")
         if found.refuted.any():
             undefined = found.undefined & ~found.cleared & checks.broken
             if undefined.any():  # unless that is only for want of bits
                 undefined &= self._evaluate(point, i, checks, _MORE_BITS, ties=True).undefined
-            return _corrected(checks, found, found.refuted | undefined), self._certificate(found)
+            return _corrected(checks, found, found.refuted | undefined, strict), self._certificate(found)
         # What has no value in balls, such as a quotient by 0, is left to floats.
-        corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken)
+        corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken, strict)
         return corrected, _float_only(corrected, "a part of it is undefined there")
 
     def _new_program(self, ties: bool) -> Program:
@@ -239,7 +240,7 @@ def _projected(kind: str, x: Any, low: Any, high: Any) -> Any:
 _nearest = balls.each(lambda x: 0.0 if arb(x).is_finite() and arb(x).contains(0) else balls.midpoints(x), 1)
 
 
-def _corrected(checks: Checks, found: _Exact, failed: Any) -> Checks:
+def _corrected(checks: Checks, found: _Exact, failed: Any, strict: bool) -> Checks:
     """The true values, rounded so that exactly the checks in `failed` fail with no tolerance."""
     with np.errstate(all="ignore"):
         known = ~found.undefined
@@ -247,8 +248,9 @@ def _corrected(checks: Checks, found: _Exact, failed: Any) -> Checks:
         rhs = np.where(known, np.asarray(_nearest(found.rhs), dtype=float), checks.rhs)
         largest = np.finfo(float).max
         lhs, rhs = (np.where(failed & known, np.clip(x, -largest, largest / 2), x) for x in (lhs, rhs))
-        beyond = ~(lhs == rhs) if checks.identity else ~(lhs <= rhs)
-        lhs = np.where(failed == beyond, lhs, np.where(failed, np.nextafter(rhs, np.inf), rhs))
+        beyond = ~(lhs == rhs) if checks.identity else ~(lhs < rhs) if strict else ~(lhs <= rhs)
+        failing, passing = (rhs, np.nextafter(rhs, -np.inf)) if strict else (np.nextafter(rhs, np.inf), rhs)
+        lhs = np.where(failed == beyond, lhs, np.where(failed, failing, passing))
     applies = failed | ((found.applies != balls.FALSE) & ~(np.isnan(lhs) | np.isnan(rhs)))
     return replace(
         checks,
@@ -257,7 +259,7 @@ def _corrected(checks: Checks, found: _Exact, failed: Any) -> Checks:
         size=np.zeros(()),
         applies=applies,
         rtol=0.0,
-        strict=False,
+        strict=strict,
         undecided=np.False_,
     )
 

@@ -27,8 +27,8 @@ class EmptyRangeError(InputError):
     """Given the earlier inputs, a variable can take no value."""
 
 
-class TooLargeError(EmptyRangeError):
-    """Given the earlier inputs, an array would have more entries than are ever tried."""
+class BeyondReachError(EmptyRangeError):
+    """Given the earlier inputs, a variable has values that are never tried."""
 
 
 class Extent(NamedTuple):
@@ -76,6 +76,12 @@ class Variable(Quantity):
     @property
     def whole(self) -> bool:
         return self.kind in ("integer", "index")
+
+    def admits(self, value: Any, extent: Extent) -> bool:
+        """Whether `value` is in the range but for rounding, or is a larger size."""
+        if self.whole and not self.shape and not self.has_formulas:
+            return bool(value >= extent.low)
+        return np.shape(value) == extent.shape and np.allclose(self.fitted(value, extent), value, 1e-9, 0)
 
     def fitted(self, value: Any, extent: Extent) -> Any:
         """The admissible value nearest to `value`. An array is cut, or repeated, to its shape."""
@@ -128,18 +134,29 @@ class _Limits:
             self._last = state, self._extent(*map(float, Pass(self.program, self.slots)(point)), far=far)
         return self._last[1]
 
+    def ends(self, point: Point) -> Extent:
+        """The range as it is declared, endless or not."""
+        low, high, *shape = map(float, Pass(self.program, self.slots)(point))
+        return Extent(low, high, tuple(map(int, shape)))
+
     def _extent(self, low: float, high: float, *shape: float, far: float) -> Extent:
         name = f"the range of {text(self.key)}" if getattr(self.key, "name", "") else "this range"
+        if far == FAR:  # an endless range that starts far out still goes a thousand times further
+            far = max(far, 1000 * low, -1000 * high)
         first = low if low > -math.inf else min(high, 0) - far
         last = high if high < math.inf else max(first, 0) + far
         if self.variable.whole:
             first, last = np.ceil(max(first, -_LARGEST_INTEGER)), np.floor(min(last, _LARGEST_INTEGER))
+        if 0 in shape:
+            raise BeyondReachError(
+                f"{name} may have no entries. Narrow the range of its length, to 1 or more."
+            )
         if not first <= last or not math.isfinite(first + last):
             raise EmptyRangeError(f"{name}, from {low:g} to {high:g}, is empty. Put the lower end first.")
         if not all(length >= 1 and length % 1 == 0 for length in shape):
             raise EmptyRangeError(f"{name} has the lengths {shape}. Declare each with integer(1, ...).")
         if math.prod(shape) > _MOST_NUMBERS:
-            raise TooLargeError(f"{name} has over {_MOST_NUMBERS:,} entries. Bound its lengths.")
+            raise BeyondReachError(f"{name} has over {_MOST_NUMBERS:,} entries. Bound its lengths.")
         return Extent(float(first), float(last), tuple(map(int, shape)))
 
 
@@ -193,6 +210,17 @@ class Inputs:
             raise InputError("an example is a dict from variables to values, with no quotes: {n: 3, x: 0.5}.")
         return [{key: self._numbers(key, value) for key, value in x.items()} for x in found]
 
+    def beyond_claim(self, example: Point) -> str:
+        """The input that an example puts outside its own range, or nothing. The range that is given for a
+        quantity only says where to draw.
+        """
+        for key, value in example.items():
+            if isinstance(key, Variable) and self.ranges.get(key) is key and key.kind != "index":
+                limits = _Limits(key, example)
+                if set(limits.reads) <= set(example) and not key.admits(value, limits.ends(example)):
+                    return f"{text(key)}={np.asarray(value).tolist()!r:.60}"
+        return ""
+
     def _numbers(self, key: Term, value: Any) -> Any:
         """A value of an example, in the form that a drawn one has."""
         variable = self.ranges.get(key, key)
@@ -231,8 +259,8 @@ class Inputs:
         for ends in islice(corners, _CORNERS):
             try:
                 self._reach(dict(zip(numbers, ends, strict=True)))
-            except TooLargeError as error:
-                return f"a part of its range is too large to try: {error}"
+            except BeyondReachError as error:
+                return f"a part of its range cannot be tried: {error}"
             except EmptyRangeError:
                 continue
         return ""
@@ -242,7 +270,9 @@ class Inputs:
         for key, variable in self.ranges.items():
             extent = self.extent(key, point)
             if variable.whole and _LARGEST_INTEGER in (-extent.low, extent.high):
-                raise TooLargeError(f"{text(key)} goes beyond 2^62. Use a real number, or a smaller range.")
+                raise BeyondReachError(
+                    f"{text(key)} goes beyond 2^62. Use a real number, or a smaller range."
+                )
             if key in ends:
                 point[key] = variable.fitted(extent[ends.get(key, 1)], extent)
             else:

@@ -9,12 +9,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from operator import add, or_
+from operator import add
 
 import numpy as np
 
 from verify.claims import terms
-from verify.claims.functions import floor, indicator, log, max_over, running_max, select, sqrt
+from verify.claims.functions import log, max_over, running_max, select, sqrt
 from verify.claims.quantity import Nature, Quantity, is_intermediate
 from verify.claims.recursions import placeholder, recursive
 from verify.claims.sequences import count
@@ -33,13 +33,13 @@ class Known:
     """What is known of a term before it is evaluated."""
 
     hidden: Term | None = None
-    unsure: Term | None = None  # of a condition: where rounding may have decided it
     low: float = -math.inf
     high: float = math.inf
     whole: bool = False  # it is a whole number, and not rounded at all
     ties: bool = False  # it equals another such term only if their true values are equal
     covered: bool = False  # `hidden` is at least its own size
     fragile: bool = False  # overflow, or rounding under a root, may make it infinite or NaN
+    floored: bool = False  # it has a NumPy function of an author's, which is taken to cancel numbers unseen
 
 
 _COUNT = Known(low=0, whole=True, ties=True)
@@ -73,10 +73,12 @@ class Rounding:
         }
 
     def __getitem__(self, top: Term) -> Known:
-        for x in in_order(top, _numeric, self._known):
+        for x in in_order(top, numeric_operands, self._known):
             known = self._derived(x)
-            if any(self._known[arg].fragile for arg in _numeric(x)):
-                known = replace(known, fragile=True)
+            parts = [known, *(self._known[arg] for arg in numeric_operands(x))]
+            known = replace(
+                known, fragile=any(y.fragile for y in parts), floored=any(y.floored for y in parts)
+            )
             self._known[x] = known
         return self._known[top]
 
@@ -85,6 +87,8 @@ class Rounding:
             return Known(whole=self.inputs[x], ties=True)
         if isinstance(x, Quantity):
             known = self._leaves[x.nature]
+            if x.scopes and known.hidden is not None:
+                known = replace(known, floored=True)
             if x in self.stand_ins:
                 return replace(known, hidden=_total(known.hidden, self[self.stand_ins[x]].hidden))
             return known
@@ -127,7 +131,7 @@ class Rounding:
             # Either operand, with the result, bounds the other. The one with fewer axes costs less.
             hidden = _total(hidden, self._abs(min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))))
         low, high = p.low + q.low, p.high + q.high
-        return Known(hidden, None, low, high, whole, ties=whole, covered=p.covered and q.covered)
+        return Known(hidden, low, high, whole, ties=whole, covered=p.covered and q.covered)
 
     def _product(self, x: Term, a: Term, b: Term) -> Known:
         p, q = self[a], self[b]
@@ -164,7 +168,7 @@ class Rounding:
         if not fixed and not p.whole:
             hidden = _total(hidden, abs(x * b))
         if q.hidden is not None:
-            hidden = _total(hidden, _finite(abs(x * log(self._abs(a))) * q.hidden))
+            hidden = _total(hidden, finite(abs(x * log(self._abs(a))) * q.hidden))
         positive = p.low >= 0 or (fixed and q.low % 2 == 0)
         low = 1 if p.low >= 1 and q.low >= 0 else 0 if positive else -math.inf
         under_root = p.hidden is not None and p.low < 0 and not q.whole
@@ -172,7 +176,7 @@ class Rounding:
 
     def _logarithm(self, x: Term, a: Term) -> Known:
         p = self[a]
-        hidden = None if p.hidden is None else _finite(p.hidden / a)
+        hidden = None if p.hidden is None else finite(p.hidden / a)
         if not (p.whole or p.low >= 2 or p.high <= 0.5):  # near 1, the rounding of `a` is all that is left
             hidden = _total(hidden, term(1))
         return Known(hidden, low=math.log(p.low) if p.low > 0 else -math.inf)
@@ -183,61 +187,21 @@ class Rounding:
     def _harmonic(self, x: Term, a: Term) -> Known:
         return Known(_total(self[a].hidden, term(1)))
 
-    def _near(self, a: Term, b: Term, size: Term) -> Term:
-        """Floats that are exactly equal are taken to be truly so."""
-        return (abs(a - b) < self.rtol * _finite(size)) & (a != b)
-
-    def _jump(self, unsure: Term, height: Term | float = 1) -> Term:
-        return select(unsure, 2 * height / self.rtol, 0)
-
     def _rounded(self, x: Term, a: Term) -> Known:
-        p = self[a]
-        if p.whole:
-            return p
-        unsure = self._near(a, floor(a + 0.5), self._size(a))
-        return Known(self._jump(unsure), low=0 if p.low >= 0 else -math.inf, ties=True)
-
-    def _comparison(self, x: Term, a: Term, b: Term) -> Known:
-        p, q = self[a], self[b]
-        if p.whole and q.whole:
-            return Known()
-        cheaper = min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))
-        size = reduce(add, [y for y in (p.hidden, q.hidden) if y is not None], self._abs(cheaper))
-        return Known(unsure=self._near(a, b, size))
-
-    def _logic(self, x: Term, *args: Term) -> Known:
-        unsure = [y for arg in args if (y := self[arg].unsure) is not None]
-        if not unsure:
-            return Known()
-        found = reduce(or_, unsure)
-        if x.op.name != "not":  # one operand that is sure may decide it alone
-            for arg in args:
-                deciding, own = arg if x.op.name == "or" else ~arg, self[arg].unsure
-                found = found & (~deciding if own is None else ~deciding | own)
-        return Known(unsure=found)
-
-    def _indicator(self, x: Term, condition: Term) -> Known:
-        if (unsure := self[condition].unsure) is None:
-            return replace(_COUNT, high=1)
-        return replace(_COUNT, hidden=2 / self.rtol * indicator(unsure), high=1)
+        """A step function is exact, since `Ties` has settled where rounding could decide it."""
+        return Known(low=0 if self[a].low >= 0 else -math.inf, whole=True, ties=True)
 
     def _either(self, x: Term, a: Term, b: Term) -> Known:
         """The smaller or the larger of two."""
         p, q, end = self[a], self[b], min if x.op is terms.MIN else max
-        hidden = _total(*(_finite(y) for y in (p.hidden, q.hidden) if y is not None))
-        return Known(
-            hidden, None, end(p.low, q.low), end(p.high, q.high), p.whole and q.whole, p.ties and q.ties
-        )
+        hidden = _total(*(finite(y) for y in (p.hidden, q.hidden) if y is not None))
+        return Known(hidden, end(p.low, q.low), end(p.high, q.high), p.whole and q.whole, p.ties and q.ties)
 
     def _selected(self, x: Term, condition: Term, a: Term, b: Term) -> Known:
         p, q, hidden = self[a], self[b], None
         if p.hidden is not None or q.hidden is not None:
             hidden = select(condition, *(0 if y is None else y for y in (p.hidden, q.hidden)))
-        if (unsure := self[condition].unsure) is not None:
-            hidden = _total(hidden, self._jump(unsure, _finite(abs(a - b))))
-        return Known(
-            hidden, None, min(p.low, q.low), max(p.high, q.high), p.whole and q.whole, p.ties and q.ties
-        )
+        return Known(hidden, min(p.low, q.low), max(p.high, q.high), p.whole and q.whole, p.ties and q.ties)
 
     def _summed(self, x: Term, a: Term) -> Known:
         """Along an axis, or along the episodes so far."""
@@ -250,14 +214,14 @@ class Rounding:
         else:
             hidden = each * (count(a) if axis in x.axes else Term(terms.LENGTH, (a,), (), **x.options))
         covered = p.covered or not (p.whole or p.low >= 0)
-        return Known(hidden, None, 0 if p.low >= 0 else -math.inf, math.inf, p.whole, p.whole, covered)
+        return Known(hidden, 0 if p.low >= 0 else -math.inf, math.inf, p.whole, p.whole, covered)
 
     def _extreme(self, x: Term, a: Term) -> Known:
         """Some entry along an axis, of which rounding may change the choice."""
         hidden, axis = self[a].hidden, a.axes[x.options["at"]]
         if hidden is None or axis not in hidden.axes:
             return self[a]
-        largest = running_max(_finite(hidden)) if x.op.remembers else max_over(_finite(hidden), axis)
+        largest = running_max(finite(hidden)) if x.op.remembers else max_over(finite(hidden), axis)
         return replace(self[a], hidden=largest)
 
     def _shifted(self, x: Term, a: Term, first: Term | None = None) -> Known:
@@ -266,7 +230,7 @@ class Rounding:
         if hidden is not None and axis in hidden.axes:
             hidden = _along(x, hidden, axis, *([] if first is None else [term(0)]))
         low, high = min(p.low, q.low), max(p.high, q.high)
-        return Known(_total(hidden, q.hidden), None, low, high, p.whole and q.whole, p.ties and q.ties)
+        return Known(_total(hidden, q.hidden), low, high, p.whole and q.whole, p.ties and q.ties)
 
     def _multiplied(self, x: Term, a: Term) -> Known:
         """Along an axis."""
@@ -301,11 +265,11 @@ class Rounding:
             return replace(kept, ties=True)
         pushed = x + abs(formula - x) + finer.rtol * finer._size(formula)
         shadow = recursive(pushed, earlier, first + finer.rtol * finer._size(first), labels)
-        return replace(kept, hidden=_finite((shadow - x) / self.rtol), fragile=True)
+        return replace(kept, hidden=finite((shadow - x) / self.rtol), fragile=True)
 
     def _picked(self, x: Term) -> Known:
         """Entries of its operands, means of them, or 0."""
-        parts, picked = [self[arg] for arg in _numeric(x)], x.op.entries == "picked"
+        parts, picked = [self[arg] for arg in numeric_operands(x)], x.op.entries == "picked"
         hidden = parts[0].hidden
         if len(parts) == 1 and hidden is not None and hidden.axes == x.args[0].axes:
             hidden = Term(x.op, (hidden, *x.args[1:]), x.axes)
@@ -319,7 +283,7 @@ class Rounding:
         return Known(hidden, low=low, whole=whole, ties=ties, covered=all(y.covered for y in parts))
 
 
-def _numeric(x: Term) -> list[Term]:
+def numeric_operands(x: Term) -> list[Term]:
     return [arg for arg in x.args if not is_intermediate(arg)]
 
 
@@ -332,7 +296,7 @@ def _times(hidden: Term | None, factor: Term) -> Term | None:
     return None if hidden is None else hidden * factor
 
 
-def _finite(x: Term) -> Term:
+def finite(x: Term) -> Term:
     """0 in place of infinity and NaN, which may belong to a branch that was not taken."""
     return Term(_FINITE, (x,))
 
@@ -346,15 +310,14 @@ def _along(x: Term, operand: Term, axis: str, *others: Term) -> Term:
 def _largest(hidden: Term, so_far: bool) -> Term:
     """In each episode or trial, or in any `so_far`."""
     if cells := [axis for axis in hidden.axes if axis not in ("trial", "episode")]:
-        hidden = max_over(_finite(hidden), *cells)
-    return running_max(_finite(hidden)) if so_far and "episode" in hidden.axes else hidden
+        hidden = max_over(finite(hidden), *cells)
+    return running_max(finite(hidden)) if so_far and "episode" in hidden.axes else hidden
 
 
 # By the name of an operation. One that has no rule is treated as a NumPy function is.
 _RULES: dict[str, Callable[..., Known]] = {
     **dict.fromkeys(("number", "rounded", "infinity", "e", "pi"), Rounding._number),
-    **dict.fromkeys(("le", "lt", "eq", "ne"), Rounding._comparison),
-    **dict.fromkeys(("and", "or", "not"), Rounding._logic),
+    **dict.fromkeys(("le", "lt", "eq", "ne", "and", "or", "not"), lambda *_: Known()),
     **dict.fromkeys(("add", "sub"), Rounding._sum),
     **dict.fromkeys(("min", "max"), Rounding._either),
     **dict.fromkeys(("floor", "ceil"), Rounding._rounded),
@@ -375,6 +338,6 @@ _RULES: dict[str, Callable[..., Known]] = {
     "log": Rounding._logarithm,
     "exp": Rounding._exponential,
     "harmonic": Rounding._harmonic,
-    "indicator": Rounding._indicator,
+    "indicator": lambda *_: replace(_COUNT, high=1),
     "select": Rounding._selected,
 }

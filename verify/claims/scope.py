@@ -8,9 +8,12 @@ import dis
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
 from typing import Any
+
+import numpy as np
 
 from verify.base.errors import InputError
 from verify.claims.terms import Term
@@ -75,7 +78,9 @@ class Scope:
         values = [(self._values.setdefault(f, {}), read) for f, read in _outer_values(self.function).items()]
         for earlier, now in [(self._terms, self._global_terms()), *values]:
             for name in now:
-                if not _same(earlier.setdefault(name, now[name]), now[name]):
+                if name not in earlier:
+                    earlier[name] = deepcopy(now[name]) if _is_data(now[name]) else now[name]
+                elif not _same(earlier[name], now[name]):
                     raise InputError(
                         f"`{name}` was given a new value after {self._plain.__name__} came to use it, so it "
                         f"is unclear which is meant. Define {self._plain.__name__} again, or rename it."
@@ -85,7 +90,8 @@ class Scope:
     def as_stated(self) -> Callable[..., Any]:
         """The function, with the values that its names had when a lemma was stated with it."""
         now = _outer_values(self.function)
-        if all(now.get(f, {}).get(name) is x for f in self._values for name, x in self._values[f].items()):
+        stated = [(x, now.get(f, {}).get(name)) for f in self._values for name, x in self._values[f].items()]
+        if all(_same(*pair) for pair in stated):
             return self.function
         assert isinstance(self.function, FunctionType)
         names = dict(self.function.__globals__)
@@ -126,7 +132,24 @@ def _locals_around(module: dict[str, Any]) -> Mapping[str, Any]:
 
 
 def _same(a: object, b: object) -> bool:
-    return a is b or (isinstance(a, int | float | str) and type(a) is type(b) and a == b)
+    return a is b or (_is_data(a) and _is_data(b) and _equal(a, b))
+
+
+def _equal(a: Any, b: Any) -> bool:
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(_equal, a, b))
+    return bool(np.array_equal(a, b, equal_nan=np.asarray(a).dtype.kind == np.asarray(b).dtype.kind == "f"))
+
+
+def _is_data(x: object) -> bool:
+    """Numbers, and arrays, lists and dicts of them. An empty list or dict is taken for a function's state."""
+    if isinstance(x, dict | list | tuple):
+        return bool(x) and all(map(_is_data, x.values() if isinstance(x, dict) else x))
+    return isinstance(x, int | float | str | np.number) or (isinstance(x, np.ndarray) and x.dtype != object)
 
 
 def _outer_values(function: Callable[..., Any]) -> dict[FunctionType, dict[str, Any]]:

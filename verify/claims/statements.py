@@ -18,8 +18,11 @@ from verify.claims.printing import text
 from verify.claims.quantity import is_intermediate
 from verify.claims.rounding import RTOL_SINGLE, Rounding
 from verify.claims.terms import Axes, Term, as_condition, ordered, term
+from verify.claims.ties import Ties
 
-_ALWAYS, _NEVER, _ONE = term(0) <= 1, term(1) <= 0, term(1)
+_ALWAYS, _ONE = term(0) <= 1, term(1)
+# What cancellation leaves is 0, or about an ulp. A side below this share of the tolerance is neither.
+_NO_ROUNDING, _FACTOR = 1e-8, 1.5
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,10 @@ class Relation:
     whole: bool  # both sides are
     ties: bool  # equal sides are truly equal
     fragile: bool
+    floored: bool
 
     def checks(self, sizes: Mapping[str, int], *values: Any, rtol: float) -> Checks:
-        lhs, rhs, trivial, size, applies, may_be_live, unsure = values
+        lhs, rhs, trivial, size, applies, may_be_live = values
         shape, strict = tuple(map(sizes.__getitem__, self.axes)), self.link.op is terms.LT
         found = Checks(self.axes, shape, lhs, rhs, trivial, size, applies, may_be_live, rtol)
         found.identity, found.strict = self.link.op is terms.EQ, strict and self.ties
@@ -44,8 +48,8 @@ class Relation:
             doubts.append((tied & ~(found.strict & (lhs == rhs)), _TIE))
         if self.fragile and not np.isfinite(lhs + rhs).all():
             doubts.append((~np.isfinite(lhs + rhs) & (found.broken | (lhs == rhs)), _OVERFLOW))
-        if unsure is not np.False_ and unsure.any():
-            doubts.append((unsure & found.broken, _CONDITION))
+        if self.floored and not found.identity and np.any(wide := (rhs > 0) & (lhs > _FACTOR * rhs)):
+            doubts.append((wide & (lhs < _NO_ROUNDING * found.tolerance), _SMALL))
         for marked, why in doubts:
             if np.any(marked & applies):
                 found.undecided, found.why = found.undecided | marked, why.format(text(self.link))
@@ -57,7 +61,10 @@ _OVERFLOW = (
     "a side of {} is infinite or undefined, perhaps by overflow or by rounding under a root. Take "
     "logarithms, write Max(x, 0) under the root, or narrow the range"
 )
-_CONDITION = "{} fails only where rounding may have decided its `where`. Give that condition a margin"
+_SMALL = (
+    "{} fails by a wide factor where both sides are far below its tolerance for rounding. If they are "
+    "computed without cancellation, give scale=0"
+)
 
 
 class Statements:
@@ -76,32 +83,32 @@ class Statements:
         chosen = lemma.terms if i is None else [x for x in (lemma.links[i], lemma.where) if x is not None]
         return self.program.reads(*(self.program.add(x) for x in chosen if not is_intermediate(x)))
 
-    def _new_rounding(self, rtol: float, scaled: Lemma | None) -> Rounding:
+    def _new_rounding(self, rtol: float, scaled: Lemma | None) -> tuple[Rounding, Ties]:
         """A lemma's `scale` lowers the floor of its NumPy quantities, or takes its place."""
         floor: Term | None = self._horizon
         if scaled is not None and scaled.scale is not None:
             floor = None if term(scaled.scale).axes else Min(self._horizon, scaled.scale)
-        return Rounding(rtol, floor, self._horizon, self._inputs, self.program.stand_ins)
+        rounding = Rounding(rtol, floor, self._horizon, self._inputs, self.program.stand_ins)
+        return rounding, Ties(rounding)
 
     def _relation(self, lemma: Lemma, i: int, rtol: float) -> Relation:
-        rounding, link = self._rounding(rtol, None if lemma.scale is None else lemma), lemma.links[i]
-        left, right = (rounding[side] for side in link.args)
+        (rounding, tied), link = self._rounding(rtol, None if lemma.scale is None else lemma), lemma.links[i]
+        sides = [tied(side) for side in link.args]
+        left, right = (rounding[side] for side in sides)
         sizes = [term(x) for x in (left.hidden, right.hidden, lemma.scale) if x is not None]
-        where = _ALWAYS if lemma.where is None else as_condition(lemma.where)
+        where = _ALWAYS if lemma.where is None else tied(as_condition(lemma.where))
         trivial, live_when = (lemma.trivial_bound, lemma.live_when) if i == 0 else (None, None)
-        unsure = None if lemma.where is None else rounding[where].unsure
         operands = (
-            *link.args,
+            *sides,
             term(math.inf) if trivial is None else _just_below(trivial),
             reduce(add, sizes) if sizes else term(0),
             where,
-            _ALWAYS if live_when is None else as_condition(live_when),
-            _NEVER if unsure is None else unsure,
+            _ALWAYS if live_when is None else tied(as_condition(live_when)),
         )
         axes = ordered(axis for x in operands for axis in x.axes)
         slots = tuple(self.program.spread(x, axes) for x in operands)
         facts = left.whole and right.whole, left.ties and right.ties, left.fragile or right.fragile
-        return Relation(link, axes, slots, *facts)
+        return Relation(link, axes, slots, *facts, left.floored or right.floored)
 
 
 def _just_below(trivial: Term) -> Term:

@@ -177,7 +177,7 @@ class _Search:
         request, found, budget = self.request, self.found, self._budget(max(1, parts))
         hunter = InputSearch(examiner, budget)
         if request.examples:
-            listed = [examiner.attempt(point) for point in examiner.domain.listed()]
+            listed = points.examples(examiner)
             hunter.kept = [*points.failing_witnesses(examiner, self.out), *listed]
         if examiner.domain.ranges:
             with self._keeping(examiner):

@@ -80,7 +80,7 @@ def _arrivals(states: Ints) -> Ints:
     return states
 
 
-@quantity(r"d^{\pi}_h(s)", "episode stage state")
+@quantity(r"d^{\pi}_h(s)", "episode stage state", nature="probability")
 def occupancy(mdp: MDP, policy: Array) -> Floats:
     """The exact probability that this episode's policy is in state s at stage h."""
     return mixed_occupancy(mdp, policy) if policy.ndim == 4 else mdp.occupancy(policy)

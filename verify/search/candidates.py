@@ -18,6 +18,7 @@ from verify.claims.terms import Term
 
 Generator = np.random.Generator
 _REACHES = (1.0, 10.0, 1e3, 1e6, FAR)  # how far into an endless range one point goes
+_EDGES = 4  # points for each number
 _ATTEMPTS = 50  # at a point whose ranges are not empty
 
 
@@ -115,6 +116,48 @@ def corners(domain: Inputs, rng: Generator, most: int) -> Iterator[Point]:
 
         with suppress(EmptyRangeError):
             yield domain.built(choose)
+
+
+def lattice(domain: Inputs, rng: Generator, most: int) -> list[Point]:
+    """Every combination of the whole numbers, with the other inputs drawn, if there are at most so many."""
+    points: list[Point] = [{}]
+    for key, variable in domain.ranges.items():
+        longer: list[Point] = []
+        for point in points:
+            with suppress(EmptyRangeError):
+                extent = domain.extent(key, point)
+                if not variable.whole or variable.shape:
+                    longer.append(point | {key: variable.fitted(drawn(variable, extent, rng), extent)})
+                elif len(longer) + extent.high - extent.low >= most:
+                    return []
+                else:
+                    longer += [point | {key: n} for n in np.arange(int(extent.low), int(extent.high) + 1)]
+        points = longer
+    return points
+
+
+def edges(domain: Inputs, rng: Generator) -> Iterator[Point]:
+    """Each real number just inside the ends of its range, which `where` may exclude, and each whole number at
+    some powers of two and ten.
+    """
+    for key, variable in domain.ranges.items():
+        for i in range(0 if variable.shape else _EDGES):
+
+            def choose(other: Term, its: Variable, extent: Extent, key: Term = key, i: int = i) -> Any:
+                return _edge(its, extent, i, rng) if other is key else structured(its, extent, rng)
+
+            with suppress(EmptyRangeError):
+                yield domain.built(choose)
+
+
+def _edge(variable: Variable, extent: Extent, i: int, rng: Generator) -> float:
+    low, high, _ = extent
+    if variable.whole:
+        base = (2, 10)[i % 2]
+        least, most = (math.log(max(end, 1), base) for end in (low, high))
+        return float(base ** round(rng.uniform(least, most)))
+    near = (1e-9, 1 / FAR)[i // 2 % 2] * min(1, high - low)
+    return (low + near, high - near)[i % 2]
 
 
 def candidate(domain: Inputs, rng: Generator, structure: float = 0.7, like: Point | None = None) -> Point:

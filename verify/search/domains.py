@@ -1,7 +1,7 @@
 """A lemma's domains of inputs: completed, checked for mistakes, and narrowed on request."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -50,8 +50,24 @@ def _overridden(domain: Inputs, ranges: Ranges) -> Inputs:
     chosen = {key: ranges[name] for name, key in numbers(domain).items() if name in ranges}
     if not chosen:
         return domain
-    changed = {key: Variable(domain.ranges[key].kind, *ends) for key, ends in chosen.items()}
+    changed = {key: _with_ends(domain.ranges[key], *ends) for key, ends in chosen.items()}
     return Inputs({**domain.ranges, **changed}, label=domain.label)
+
+
+def _with_ends(old: Variable, low: float, high: float) -> Variable:
+    """An end that depends on other inputs, as in k <= n, is a hypothesis and stays."""
+    return Variable(
+        old.kind,
+        Max(old.low, low) if variables([old.low]) else low,
+        Min(old.high, high) if variables([old.high]) else high,
+    )
+
+
+def assuming_ranges(lemma: Lemma, names: Collection[str]) -> Lemma:
+    """With the declared ranges of these inputs as assumptions, so that a sweep can say where it left them."""
+    swept = {x for domain in input_domains(lemma) for name, x in numbers(domain).items() if name in names}
+    ends = [end for x in swept if isinstance(x, Variable) for end in (x.low <= x, x <= x.high)]
+    return replace(lemma, assumes=[*lemma.assumes, *ends], over=lemma.domains) if ends else lemma
 
 
 def parse_range(option: str) -> tuple[str, tuple[float, float]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -145,8 +146,10 @@ def examine(entry: Entry, settings: Settings, out: Path | None, options: Options
 
 def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> Examined:
     lemma, found = entry.lemma, Examined()
+    if options.despite_assumptions:
+        lemma = domains.assuming_ranges(lemma, options.ranges)
     apart = any(isinstance(domain, Runs) for domain in lemma.domains)
-    for domain in domains.input_domains(lemma, options.ranges):
+    for domain in domains.input_domains(entry.lemma, options.ranges):
         examiner = Examiner(lemma, domain, settings.seed, options.despite_assumptions)
         domains.validate(examiner)
         tried = failing_witnesses(examiner, out)
@@ -165,14 +168,35 @@ def failing_witnesses(examiner: Examiner, out: Path | None) -> list[Attempt]:
     return [x for point in points if point is not None and (x := examiner.attempt(point)).fails]
 
 
+def examples(examiner: Examiner) -> list[Attempt]:
+    """An example outside the ranges may add a check that holds, but refutes nothing that was claimed."""
+    tried = [examiner.attempt(point) for point in examiner.domain.listed()]
+    for attempt in tried:
+        if attempt.fails and (outside := examiner.domain.beyond_claim(attempt.point)):
+            raise InputError(
+                f"it fails at an example with {outside}, which is outside its range. Change the example, or "
+                "widen the range."
+            )
+    return tried
+
+
 def _explored(examiner: Examiner, corners: int, others: int, steps: int) -> list[Attempt]:
     domain = examiner.domain
-    tried = [examiner.attempt(point) for point in domain.listed()]
+    tried = examples(examiner)
     if not domain.ranges:
         return tried or [examiner.attempt({})]
     cheaper = 4 if examiner.probe(list(domain.ranges)).sampled else 1
     found: list[Attempt] = []
-    for point in _points(examiner, corners, others // cheaper):
+    # Whole numbers alone are tried one by one where that is affordable, and nothing is then left to climb to.
+    whole = cheaper == 1 and all(
+        x.kind == "index" or (x.whole and not x.shape) for x in domain.ranges.values()
+    )
+    every = candidates.lattice(domain, examiner.rng, 4 * (others + steps) if whole else others // cheaper)
+    if whole and every:
+        points, steps = iter(every), 0
+    else:
+        points = chain(_points(examiner, corners, others // cheaper), every)
+    for point in points:
         found.append(examiner.attempt(point))
         if found[-1].fails and sum(x.fails for x in found) >= _ENOUGH:
             break
@@ -187,6 +211,7 @@ def _points(examiner: Examiner, corners: int, others: int) -> Iterator[Point]:
     yield from candidates.corners(examiner.domain, examiner.rng, corners)
     for i in range(others):
         yield candidates.candidate(examiner.domain, examiner.rng, structure=0.8 * (i % 2))
+    yield from candidates.edges(examiner.domain, examiner.rng)
 
 
 def meet_conditions(examiner: Examiner, found: Examined) -> list[Attempt]:
