@@ -110,11 +110,11 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
 
         return unnamed_checks(collector, vars(collector.obj))
     if str(type(obj).__module__).startswith("verify.") and callable(obj) and _is_ours(collector.path.parent):
-        from verify.api import Checks
-        from verify.pytest_front import AgentChecks
+        from verify.api import AgentTests
+        from verify.pytest_front import AgentCollector
 
-        if isinstance(obj, Checks):
-            return AgentChecks.from_parent(collector, name=name, checks=obj)
+        if isinstance(obj, AgentTests):
+            return AgentCollector.from_parent(collector, name=name, checks=obj)
     return None
 
 

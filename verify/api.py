@@ -52,7 +52,7 @@ def run(
 
 
 @dataclass(frozen=True)
-class Checks:
+class AgentTests:
     """What `checks` returns. The pytest plugin turns it into one item for each lemma."""
 
     algorithm: str | type
@@ -66,13 +66,13 @@ class Checks:
             raise AssertionError(terminal.failures(results))
 
 
-def checks(algorithm: str | type, *lemmas: str | Lemma, **options: Any) -> Checks:
+def checks(algorithm: str | type, *lemmas: str | Lemma, **options: Any) -> AgentTests:
     """Tests of an agent, for a user's own pytest file: `test_my_agent = verify.checks(MyAgent)`.
 
     `options` are those of `run`. Inside a test function or a script, where pytest would never collect them,
     they run at once and raise AssertionError if they fail.
     """
-    made = Checks(algorithm, lemmas, options)
+    made = AgentTests(algorithm, lemmas, options)
     if (module := _importing()) is None:
         made()
     else:

@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from pytest_lemmacheck import shared_folder
-from verify.api import MADE, Checks
+from verify.api import MADE, AgentTests
 from verify.base.ending import end_with, guarded
 from verify.base.errors import InputError
 from verify.base.shell import relative
@@ -70,8 +70,8 @@ class FamilyFile(_Collector, pytest.File):
                 yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
-class AgentChecks(_Collector):
-    def __init__(self, *, checks: Checks, **others: Any):
+class AgentCollector(_Collector):
+    def __init__(self, *, checks: AgentTests, **others: Any):
         super().__init__(**others)
         out = Path(self.config.getoption("verify_out"), self.path.stem, self.name)
         self.lemmas = checks.lemmas
@@ -88,12 +88,14 @@ class AgentChecks(_Collector):
             yield LemmaItem.from_parent(self, name=entry.id, entry=entry)
 
 
-def unnamed_checks(module: pytest.Collector, names: Mapping[str, Any]) -> list[AgentChecks]:
+def unnamed_checks(module: pytest.Collector, names: Mapping[str, Any]) -> list[AgentCollector]:
     """Those that a test file makes and binds to none of its `names`: as a bare call, or in a container."""
     classes = [x for x in names.values() if isinstance(x, type)]
     bound = {id(x) for scope in (names, *map(vars, classes)) for x in scope.values()}
     unnamed = [checks for checks in names[MADE] if id(checks) not in bound]
-    return [AgentChecks.from_parent(module, name=f"checks-{i}", checks=x) for i, x in enumerate(unnamed, 1)]
+    return [
+        AgentCollector.from_parent(module, name=f"checks-{i}", checks=x) for i, x in enumerate(unnamed, 1)
+    ]
 
 
 class _Item(pytest.Item):
@@ -101,7 +103,7 @@ class _Item(pytest.Item):
 
     @property
     def campaign(self) -> str:
-        return self.parent.nodeid if isinstance(self.parent, AgentChecks) else _CATALOGUE
+        return self.parent.nodeid if isinstance(self.parent, AgentCollector) else _CATALOGUE
 
     def fail(self, message: str, status: int) -> NoReturn:
         self.lemmacheck_status = status
@@ -248,7 +250,7 @@ def _run(item: _Item) -> _Ending:
 
 def _check(item: _Item) -> tuple[Results, Path | None]:
     """Run the item's campaign and store it. It returns the report's path too."""
-    config, checks = item.config, item.parent if isinstance(item.parent, AgentChecks) else None
+    config, checks = item.config, item.parent if isinstance(item.parent, AgentCollector) else None
     options = checks.options if checks else {"out": config.getoption("verify_out")}
     out = config.invocation_params.dir / options["out"] if options["out"] else None
     baseline = None if checks else config.getoption("verify_baseline")

@@ -28,7 +28,7 @@ class _Size(NamedTuple):
     root: int  # the order of its nested roots, multiplied
 
 
-class Measure:
+class Sizer:
     """Measures each distinct subexpression once."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ import sympy
 
 from verify.claims.inputs import Variable
 from verify.claims.printing import text
-from verify.claims.prove_limits import Expression, Measure, UnsupportedError, require_small_power
+from verify.claims.prove_limits import Expression, Sizer, UnsupportedError, require_small_power
 from verify.claims.rounding import RTOL
 from verify.claims.terms import DEFINED, NUMBER, ROUNDED, Term, in_order
 
@@ -94,7 +94,7 @@ class Translation:
         self.bounds: list[Expression] = []
         self._known: dict[Term, Expression] = {}
         self._needs: dict[Term, Expression] = {}
-        self._measure = Measure()
+        self._measure = Sizer()
         for i, (key, variable) in enumerate(ranges.items()):
             if variable.kind not in ("ball", "simplex"):
                 low, high = self(variable.low), self(variable.high)

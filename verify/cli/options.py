@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Count(click.ParamType):  # type: ignore[type-arg]  # it is generic only in newer releases
+class WholeNumber(click.ParamType):  # type: ignore[type-arg]  # it is generic only in newer releases
     """A whole number, also as 1e6 or 1_000_000."""
 
     name = "integer"
@@ -56,8 +56,10 @@ algorithm = click.option(
 mdp = click.option(
     "--mdp", metavar="M", help="random:S=5,A=2,H=5, gym:FrozenLake-v1,H=20, or a .npz or .json file."
 )
-episodes = click.option("--episodes", type=Count(), metavar="K", help="Episodes in each run.")
-runs = click.option("--runs", type=Count(), metavar="N", help="Exactly this many runs on each instance.")
+episodes = click.option("--episodes", type=WholeNumber(), metavar="K", help="Episodes in each run.")
+runs = click.option(
+    "--runs", type=WholeNumber(), metavar="N", help="Exactly this many runs on each instance."
+)
 delta = click.option("--delta", type=float, metavar="D", help="The failure probability.  [default: 0.05]")
 
 

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 )
 @click.option("--no-examples", is_flag=True, help="Try neither the lemma's examples nor stored witnesses.")
 @click.option(
-    "--evaluations", type=options.Count(), metavar="N", help="The budget for each lemma.  [default: 30000]"
+    "--evaluations",
+    type=options.WholeNumber(),
+    metavar="N",
+    help="The budget for each lemma.  [default: 30000]",
 )
 @click.option(
     "--seconds", type=float, metavar="T", help="Also stop after this time, which may change the answer."

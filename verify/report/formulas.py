@@ -10,7 +10,7 @@ from markupsafe import Markup
 from verify.base.cache import cache_folder
 from verify.base.errors import InputError
 from verify.base.storage import Record, read_record, write_text
-from verify.report.glyphs import SIZE, Outline
+from verify.report.glyphs import SIZE, Typeset
 from verify.report.svg import Shared, tag
 
 _FORMAT = 2  # raise it when the typesetter changes
@@ -26,7 +26,7 @@ _OPENS, _CLOSES = {"{", "(", "[", r"\left", r"\begin"}, {"}", ")", "]", r"\right
 class _Cache(Record):
     format: int = _FORMAT
     paths: dict[str, str] = {}
-    outlines: dict[str, Outline | None] = {}
+    outlines: dict[str, Typeset | None] = {}
 
 
 class Formulas:
@@ -58,7 +58,7 @@ class Formulas:
             self._pieces[latex] = self._drawn(outline, f"f{len(self._pieces)}") if outline else Markup()
         return self._pieces[latex]
 
-    def _outline(self, latex: str) -> Outline | None:
+    def _outline(self, latex: str) -> Typeset | None:
         if latex not in self._cache.outlines:
             with warnings.catch_warnings():  # ziamath's import warns, which a user's pytest may make an error
                 warnings.simplefilter("ignore", DeprecationWarning)
@@ -67,7 +67,7 @@ class Formulas:
             self._cache.outlines[latex], self._grown = typeset(latex, self._cache.paths), True
         return self._cache.outlines[latex]
 
-    def _drawn(self, outline: Outline, id: str) -> Markup:
+    def _drawn(self, outline: Typeset, id: str) -> Markup:
         _, top, width, height = outline.box
         glyphs = (tag("use", href=self._glyph(name, size), x=x, y=y) for name, size, x, y in outline.glyphs)
         rules = "".join(f"M{x:g} {y:g}h{w:g}v{h:g}h{-w:g}z" for x, y, w, h in outline.rules)

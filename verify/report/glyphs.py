@@ -5,7 +5,7 @@ from verify.base.storage import Record
 SIZE = 12  # units to the em: the size at which ziamath gives its outlines
 
 
-class Outline(Record):
+class Typeset(Record):
     box: tuple[float, float, float, float]  # left, top, width, height; the baseline is at 0
     glyphs: list[tuple[str, int, float, float]]  # name, size in percent, origin
     rules: list[tuple[float, float, float, float]]

@@ -11,7 +11,7 @@ from ziamath.escapes import unescape
 from ziamath.nodes.mrow import Mrow
 from ziamath.tex import tex2mml
 
-from verify.report.glyphs import SIZE, Outline
+from verify.report.glyphs import SIZE, Typeset
 
 _LONGEST = 1500  # characters; more would take seconds, and fit no page
 
@@ -33,7 +33,7 @@ def _stretches(elements: Iterable[Element]) -> bool:
     return any(x.get("stretchy") == "true" or (x.tag != "mrow" and _stretches(x)) for x in elements)
 
 
-def typeset(latex: str, paths: dict[str, str]) -> Outline | None:
+def typeset(latex: str, paths: dict[str, str]) -> Typeset | None:
     """None where `latex` is not understood. The outlines of its glyphs are added to `paths`."""
     if len(latex) > _LONGEST:
         return None
@@ -57,7 +57,7 @@ def _mathml(latex: str) -> Element:
     return root
 
 
-def _outline(svg: Element, paths: dict[str, str]) -> Outline | None:
+def _outline(svg: Element, paths: dict[str, str]) -> Typeset | None:
     symbols = {f"#{symbol.get('id')}": symbol for symbol in svg.iter("symbol")}
     if any(id.endswith("_0") for id in symbols) or any(x.tag not in ("symbol", "use", "rect") for x in svg):
         return None  # glyph 0 is the font's mark for a character that it lacks
@@ -67,7 +67,7 @@ def _outline(svg: Element, paths: dict[str, str]) -> Outline | None:
     box = _view(svg)
     if not glyphs or box[3] > 40 * SIZE:
         return None
-    return Outline(box=box, glyphs=glyphs, rules=[_frame(rect) for rect in svg.iter("rect")])
+    return Typeset(box=box, glyphs=glyphs, rules=[_frame(rect) for rect in svg.iter("rect")])
 
 
 def _stored(symbol: Element, paths: dict[str, str]) -> str:

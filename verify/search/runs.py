@@ -33,7 +33,7 @@ class _RefutedError(Exception):
 
 
 @dataclass(frozen=True)
-class Tried:
+class ScoredRun:
     case: Case  # its `mdp` is the instance's full name
     sizes: dict[str, int]
     ratio: float | None
@@ -48,9 +48,9 @@ class RunSearch:
         self.pattern = Case(subject, "", 0, settings.delta, 0, (entry,))
         self.rng = np.random.default_rng(derive(settings.seed, "search", entry.id))
         self.longest = min(_LONGEST[subject.fast], subject.family.most_by_default)
-        self.tried: list[Tried] = []
+        self.tried: list[ScoredRun] = []
 
-    def run(self, stored: list[Case]) -> Tried:
+    def run(self, stored: list[Case]) -> ScoredRun:
         """The run that refutes the lemma, or else the most promising one."""
         with suppress(_RefutedError), self.budget.phase(1):
             for case in stored:
@@ -69,7 +69,7 @@ class RunSearch:
     def growth(self) -> list[Growth]:
         found = []
         for name in (*_SIZES, "K"):
-            best: dict[int, Tried] = {}  # of each size, and of each decade of K
+            best: dict[int, ScoredRun] = {}  # of each size, and of each decade of K
             for x in sorted((x for x in self.tried if x.ratio is not None), key=lambda x: x.ratio or 0):
                 best[x.sizes[name] if name != "K" else math.ceil(math.log10(x.sizes[name]))] = x
             if len(best) > 1:
@@ -151,11 +151,11 @@ class RunSearch:
                 raise _RefutedError
         self.budget.tick(_work(case, played, played.episodes))
 
-    def _scored(self, case: Case, played: Played, strict: bool) -> Tried | None:
+    def _scored(self, case: Case, played: Played, strict: bool) -> ScoredRun | None:
         lemma = self.entry.lemma
         outcome = played.outcomes[lemma.id]
         if outcome.skipped:
-            return Tried(case, {}, None, -2, False) if strict else None
+            return ScoredRun(case, {}, None, -2, False) if strict else None
         mark = outcome.tallies[0].marks.get(tally.TOP_RATIO)
         ratio = mark.score if mark and not played.degenerate else None
         refutes = outcome.refutes
@@ -170,9 +170,9 @@ class RunSearch:
         mdp = instance_of(case).mdp
         sizes = {"S": mdp.S, "A": mdp.A, "H": mdp.H, "K": played.rows}
         score += 2 * outcome.failed + 2 * refutes
-        return Tried(case, sizes, ratio, score, refutes, _work(case, played, case.episodes))
+        return ScoredRun(case, sizes, ratio, score, refutes, _work(case, played, case.episodes))
 
-    def _suspect(self) -> Tried:
+    def _suspect(self) -> ScoredRun:
         """Of the instances that came closest to breaking a probability claim, the one that fails most."""
         ranked = list({x.case.mdp: x for x in sorted(self.tried, key=_score)}.values())
         ranked = sorted(ranked, key=_score, reverse=True)[:6]
@@ -208,5 +208,5 @@ def _work(case: Case, played: Played, episodes: int) -> float:
     return max(_LEAST_WORK, work)
 
 
-def _score(tried: Tried) -> float:
+def _score(tried: ScoredRun) -> float:
     return tried.score
