@@ -120,6 +120,19 @@ def test_a_larger_bonus_meets_the_theorem_with_its_own_constant():
     )
 
 
+def test_the_rate_of_a_bonus_that_owes_nothing_counts_runs_that_were_folded():
+    results = run("Tuned", c=0.2, on=BANDIT | {"episodes": 12, "runs": 250})
+    found = results["ucb-optimism"]
+    assert found.failed_runs > 100 and f"it failed in {found.failed_runs} of " in found.reason
+    assert "of 250 runs" in results["ucb-bonus-dominance"].reason
+
+
+def test_a_bonus_that_owes_nothing_shows_its_failures_on_a_degenerate_size():
+    on = GAMBLE | {"mdp": "gamble:H=3,A=1", "episodes": 50, "runs": 6}
+    found = run("Scaled", "optimism", scale=0.001, on=on)["optimism"]
+    assert found.verdict == "skipped" and "it failed in 0 " not in found.reason
+
+
 def test_a_bonus_that_owes_nothing_is_skipped_with_its_rate_and_gets_a_baseline(verify_command):
     results = run("Tuned", c=0.2, on=BANDIT | {"runs": 6})
     found = results["ucb-optimism"]

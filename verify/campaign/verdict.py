@@ -32,17 +32,23 @@ def _excuse(checked: Sequence[Observed]) -> str:
     excused = [seen for seen in checked if seen.outcome.excused]
     if short := [seen for seen in excused if seen.outcome.tested is None and seen.outcome.failed]:
         return (
-            f"the declared bonus is not enough for the printed proof, in {len(short):,} of {len(checked):,} "
-            "runs, so optimism is tested as a claim of probability"
+            f"the declared bonus is not enough for the printed proof, in {_runs(short):,} of "
+            f"{_runs(checked):,} runs, so optimism is tested as a claim of probability"
         )
-    live = [seen for seen in checked if not seen.apart and (seen.count(tally.LIVE) or seen.outcome.failed)]
+    live = [seen for seen in checked if seen.count(tally.LIVE) or seen.outcome.failed]
+    if not any(seen.apart and seen.outcome.failed for seen in live):  # those apart can tell only by failing
+        live = [seen for seen in live if not seen.apart]
     if any(seen.outcome.excused and seen.outcome.tested is not None for seen in live):
-        failed = sum(seen.outcome.failed for seen in live)
+        failed = sum(seen.failed_runs for seen in live)
         return (
-            f"the declared bonus owes no probability; it failed in {failed:,} of {len(live):,} live runs, "
-            f"a rate of {failed / len(live):.2g}"
+            f"the declared bonus owes no probability; it failed in {failed:,} of {_runs(live):,} live runs, "
+            f"a rate of {failed / _runs(live):.2g}"
         )
     return ""
+
+
+def _runs(checked: Sequence[Observed]) -> int:
+    return sum(seen.runs for seen in checked)
 
 
 def _doubt(lemma: Lemma, checked: Sequence[Observed]) -> str:
