@@ -156,13 +156,13 @@ def test_an_interrupted_sweep_keeps_the_values_that_were_run(verify_command, aft
 def test_an_interrupted_power_keeps_the_bugs_that_were_tried(verify_command, monkeypatch):
     tried = []
 
-    def trial(bug, settings):
+    def plant(bug, settings):
         if tried:
             raise KeyboardInterrupt
         tried.append(Bug(name="first", family="ucb", description="", caught=[Catch(lemma="x", role="step")]))
         return tried[0]
 
-    monkeypatch.setattr("verify.commands.power.trial", trial)
+    monkeypatch.setattr("verify.commands.power.plant", plant)
     assert verify_command("power", "--family", "ucb", "--jobs", 1).exit_code == 3
     assert Results.load(RESULTS).power.bugs == tried
 

@@ -101,7 +101,7 @@ def _cost(case: Case) -> float:
     return max(case.stop_after or case.episodes, _OVERHEAD[fast]) / _BUDGET[fast]
 
 
-class Trial:
+class ProbabilityTest:
     """The evidence on one lemma. `claims` is the number of probability claims that share the false alarms.
 
     Which runs it asks for does not depend on `claims`, so a claim that is rejected among others is also

@@ -7,7 +7,7 @@ import numpy as np
 
 from verify.campaign.describe import describe
 from verify.campaign.observed import Observed
-from verify.campaign.probability import Trial
+from verify.campaign.probability import ProbabilityTest
 from verify.campaign.verdict import verdict
 from verify.claims import printing, tally, terms
 from verify.claims.lemma import Chain, Lemma
@@ -27,7 +27,7 @@ from verify.results.records import (
 _CURVES = 2
 
 
-def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -> LemmaResult:
+def summarise(entry: Entry, observed: Sequence[Observed], test: ProbabilityTest | None) -> LemmaResult:
     result, lemma = describe(entry.lemma), entry.lemma
     checked = [seen for seen in observed if not seen.outcome.skipped]
     if not checked:
@@ -44,7 +44,7 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
             Link(text=printing.text(link), latex=printing.latex(link), **_totals(checked, counted, i))
             for i, link in enumerate(lemma.links)
         ]
-    result.verdict, result.reason = verdict(lemma, checked, trial)
+    result.verdict, result.reason = verdict(lemma, checked, test)
     _take_in_failures(result, checked if result.verdict == "violated" else counted)
     residuals = [
         _least(checked, link, tally.LEAST_SLACK) for link in links if lemma.links[link].op is terms.EQ
@@ -57,7 +57,7 @@ def summarise(entry: Entry, observed: Sequence[Observed], trial: Trial | None) -
     result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
     result.tightest = _tightest(entry, counted)
     result.violation = _violation(entry, checked)
-    result.probability = trial.record() if trial else None
+    result.probability = test.record() if test else None
     return result
 
 

@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 
 from verify.campaign.observed import Observed
-from verify.campaign.probability import Trial
+from verify.campaign.probability import ProbabilityTest
 from verify.claims import tally
 from verify.claims.lemma import Lemma
 from verify.claims.printing import text
 from verify.results.records import Verdict
 
 
-def verdict(lemma: Lemma, checked: Sequence[Observed], trial: Trial | None) -> tuple[Verdict, str]:
+def verdict(lemma: Lemma, checked: Sequence[Observed], test: ProbabilityTest | None) -> tuple[Verdict, str]:
     """With its reason, where the verdict alone does not say it."""
     if any(seen.outcome.refutes for seen in checked):
         return "violated", ""
-    if trial and trial.rejected:
-        return "violated", trial.record().note
+    if test and test.rejected:
+        return "violated", test.record().note
     if excuse := _excuse(checked):
         return "skipped", excuse
     if doubt := _doubt(lemma, checked):
         return "inconclusive", doubt
     if not any(seen.count(tally.LIVE) for seen in checked if not seen.apart):
         return "vacuous", _why_vacuous(lemma, checked)
-    if trial and trial.shortfall:
-        return "inconclusive", trial.shortfall
-    return "held", trial.record().note if trial else ""
+    if test and test.shortfall:
+        return "inconclusive", test.shortfall
+    return "held", test.record().note if test else ""
 
 
 def _excuse(checked: Sequence[Observed]) -> str:

@@ -47,7 +47,7 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
     validate(settings)
     bugs = [Subject.member(x.family, kind, x.paper) for x in subjects for kind in x.family.bugs]
     scaled = [subject for subject in subjects if _scale_setting(subject)]
-    work: list[Callable[[], Any]] = [partial(trial, bug, settings) for bug in bugs]
+    work: list[Callable[[], Any]] = [partial(plant, bug, settings) for bug in bugs]
     work += [partial(bonus_cut, subject, settings) for subject in scaled]
     jobs = [Job.quiet(x, 5.0) for x in work]
     done: dict[int, Any] = {}
@@ -77,7 +77,7 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
     return results(done)
 
 
-def trial(subject: Subject, settings: Settings) -> Bug:
+def plant(subject: Subject, settings: Settings) -> Bug:
     """One bug, with all that it exposes and then with only its policy and V."""
     blinded = replace(subject, blind=True)
     blind = catalogue_run(blinded, settings)

@@ -6,7 +6,7 @@ from pathlib import Path
 from verify.base.errors import InputError, nearest
 from verify.base.shell import relative
 from verify.campaign.describe import describe
-from verify.campaign.probability import Trial
+from verify.campaign.probability import ProbabilityTest
 from verify.campaign.summary import summarise
 from verify.campaign.witnesses import Witness, float_only
 from verify.campaign.workers import Workers
@@ -84,11 +84,15 @@ def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
     candidates = domains.input_domains(entry.lemma, Request(set=witness.set).ranges)
     for domain in candidates:
         if (point := witness.point(domain)) is not None:
-            examiner, examined = Examiner(entry.lemma, domain, seed=0), points.Examined()
+            examiner, examined = Examiner(entry.lemma, domain, seed=0), points.InputEvidence()
             noise = Noise(**witness.samples.model_dump()) if witness.samples else None
             examined.record(entry, examiner, [examiner.tested(point, noise)])
-            trial = Trial(entry, examined.observed, 1) if entry.lemma.fails_at_most is not None else None
-            result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
+            test = (
+                ProbabilityTest(entry, examined.observed, 1)
+                if entry.lemma.fails_at_most is not None
+                else None
+            )
+            result = summarise(entry, examined.observed, test if test and test.observed else None)
             examined.smallest = None
             examined.amend(result, None)
             return result

@@ -17,7 +17,7 @@ from verify.campaign.cases import Case, merged, plan
 from verify.campaign.journal import Journal
 from verify.campaign.observed import Observed, command
 from verify.campaign.play import Played, play
-from verify.campaign.probability import Trial
+from verify.campaign.probability import ProbabilityTest
 from verify.campaign.provenance import provenance
 from verify.campaign.summary import earliest, summarise
 from verify.campaign.workers import Advance, Job, WorkerLostError, Workers
@@ -132,7 +132,7 @@ class _Engine:
         self.offer: Offer | None = None
         self.lock = threading.Lock()  # what was offered may be made in another thread
         self.journal = Journal()
-        self.examined: dict[str, points.Examined] = {}
+        self.examined: dict[str, points.InputEvidence] = {}
         self.hunted: dict[str, Observed] = {}
         self.shrunk: dict[str, Observed] = {}
         self.seconds = 0.0
@@ -159,8 +159,8 @@ class _Engine:
 
     def further_runs(self) -> None:
         if self.settings.runs is None:
-            self._run("adding runs", merged(case for trial in self._trials() for case in trial.top_up()))
-        while cases := merged(case for trial in self._trials() for case in trial.follow_up()):
+            self._run("adding runs", merged(case for test in self._tests() for case in test.top_up()))
+        while cases := merged(case for test in self._tests() for case in test.follow_up()):
             self._run("confirming failures", cases)
 
     def replay(self) -> None:
@@ -178,8 +178,8 @@ class _Engine:
             failed = [s for s in observed if s.outcome.failed and s.case and not s.case.pinned]
             failed = [s for s in failed if s.outcome.refutes or not s.outcome.excused]
             if failed and not entry.lemma.erratum:
-                trial = self._trial(entry, observed)
-                if trial is None or trial.rejected:
+                test = self._test(entry, observed)
+                if test is None or test.rejected:
                     chosen.append((entry, earliest(entry, failed)[0]))
         chosen = chosen[:_SHRUNK] + [pair for pair in chosen[_SHRUNK:] if pair[0].lemma.headline]
         jobs = [Job.quiet(partial(hunt.shrink, *pair, fixed), 0.5) for pair in chosen]
@@ -209,7 +209,7 @@ class _Engine:
                         self.journal.add(first + position, case, found)
                         busy[worker] += found.seconds
                         self.seconds = before + max(busy.values())
-                if isinstance(found, Played | points.Examined) and found.interrupted:
+                if isinstance(found, Played | points.InputEvidence) and found.interrupted:
                     raise KeyboardInterrupt
                 if self.offer is not None and (self.journal or self.examined):
                     self.offer(partial(self.results, None, UNFINISHED))
@@ -222,21 +222,21 @@ class _Engine:
             found.append(self.hunted[id])
         return _inside(found)
 
-    def _trial(self, entry: Entry, observed: Sequence[Observed]) -> Trial | None:
+    def _test(self, entry: Entry, observed: Sequence[Observed]) -> ProbabilityTest | None:
         if entry.lemma.fails_at_most is None:
             return None
-        trial = Trial(entry, observed, len(self._claims) * self.campaigns)
-        return trial if trial.observed else None
+        test = ProbabilityTest(entry, observed, len(self._claims) * self.campaigns)
+        return test if test.observed else None
 
     @property
     def _claims(self) -> list[Entry]:
         return [entry for entry in self.campaign.entries if entry.lemma.fails_at_most is not None]
 
-    def _trials(self) -> Iterator[Trial]:
+    def _tests(self) -> Iterator[ProbabilityTest]:
         """One at a time, since each holds all the runs of its claim."""
         for entry in steps("testing the claims of probability", self._claims):
-            if trial := self._trial(entry, self._observed(entry.id)):
-                yield trial
+            if test := self._test(entry, self._observed(entry.id)):
+                yield test
 
     def results(self, out: Path | None, stopped: str = "") -> Results:
         """Witnesses are stored in `out`. `stopped` says why the results are partial."""
@@ -266,8 +266,8 @@ class _Engine:
 
     def _result(self, entry: Entry, out: Path | None) -> LemmaResult:
         observed = self._observed(entry.id)
-        trial = self._trial(entry, observed)
-        result, settings = summarise(entry, observed, trial), self.settings
+        test = self._test(entry, observed)
+        result, settings = summarise(entry, observed, test), self.settings
         result.reason = self.campaign.skipped.get(entry.id, result.reason) if not observed else result.reason
         result.command = command(entry, settings)
         subject = self.subject
@@ -283,7 +283,7 @@ class _Engine:
             result.violation.smallest = earliest(entry, [self.shrunk[entry.id]])[1]
         if entry.id in self.examined:
             self.examined[entry.id].amend(result, out)
-        if out is not None and result.verdict == "violated" and (not trial or trial.refuted_on_events):
+        if out is not None and result.verdict == "violated" and (not test or test.refuted_on_events):
             witnesses.keep_runs(entry, result, settings.delta, out)
         return result
 

@@ -11,7 +11,7 @@ from verify.base.errors import InputError, nearest
 from verify.base.shell import command_line
 from verify.campaign import witnesses
 from verify.campaign.cases import built_in, derive
-from verify.campaign.probability import Trial
+from verify.campaign.probability import ProbabilityTest
 from verify.campaign.provenance import provenance
 from verify.campaign.summary import summarise
 from verify.campaign.workers import Status, Workers
@@ -153,7 +153,7 @@ class _Search:
         return command_line(words)
 
     def _on_inputs(self) -> LemmaResult:
-        entry, examined = self.entry, points.Examined()
+        entry, examined = self.entry, points.InputEvidence()
         chosen = domains.input_domains(entry.lemma, self.request.ranges)
         for domain in (x for x in chosen if x.ranges or self.request.examples):
             examiner = Examiner(entry.lemma, domain, self.settings.seed)
@@ -162,18 +162,20 @@ class _Search:
             self._in_domain(examiner, examined, sum(bool(x.ranges) for x in chosen))
             if self.interrupted:
                 break
-        trial = (
-            Trial(entry, examined.observed, self.claims) if entry.lemma.fails_at_most is not None else None
+        test = (
+            ProbabilityTest(entry, examined.observed, self.claims)
+            if entry.lemma.fails_at_most is not None
+            else None
         )
-        result = summarise(entry, examined.observed, trial if trial and trial.observed else None)
+        result = summarise(entry, examined.observed, test if test and test.observed else None)
         examined.witnesses = [witness.model_copy(update=self.asked) for witness in examined.witnesses]
         examined.amend(result, self.out)
-        if trial is None:
+        if test is None:
             self.found.best_ratio = result.max_ratio
             self.found.tightest = result.tightest.instance if result.tightest else ""
         return result
 
-    def _in_domain(self, examiner: Examiner, examined: points.Examined, parts: int) -> None:
+    def _in_domain(self, examiner: Examiner, examined: points.InputEvidence, parts: int) -> None:
         request, found, budget = self.request, self.found, self._budget(max(1, parts))
         hunter = InputSearch(examiner, budget)
         if request.examples:

@@ -38,7 +38,7 @@ class Options:
 
 
 @dataclass
-class Examined:
+class InputEvidence:
     observed: list[Observed] = field(default_factory=list)
     witnesses: list[Witness] = field(default_factory=list)  # the smallest and the worst
     smallest: Sighting | None = None
@@ -139,13 +139,15 @@ class Examined:
             )
 
 
-def examine(entry: Entry, settings: Settings, out: Path | None, options: Options | None = None) -> Examined:
+def examine(
+    entry: Entry, settings: Settings, out: Path | None, options: Options | None = None
+) -> InputEvidence:
     with domains.blaming(entry):
         return _examine(entry, settings, out, options or Options())
 
 
-def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> Examined:
-    lemma, found = entry.lemma, Examined()
+def _examine(entry: Entry, settings: Settings, out: Path | None, options: Options) -> InputEvidence:
+    lemma, found = entry.lemma, InputEvidence()
     if options.despite_assumptions:
         lemma = domains.assuming_ranges(lemma, options.ranges)
     apart = any(isinstance(domain, Runs) for domain in lemma.domains)
@@ -214,7 +216,7 @@ def _points(examiner: Examiner, corners: int, others: int) -> Iterator[Point]:
     yield from candidates.edges(examiner.domain, examiner.rng)
 
 
-def meet_conditions(examiner: Examiner, found: Examined) -> list[Attempt]:
+def meet_conditions(examiner: Examiner, found: InputEvidence) -> list[Attempt]:
     """Where no point met a lemma's conditions, z3 finds one, or shows that the file is mistaken."""
     from verify.claims.prove import satisfying
 
