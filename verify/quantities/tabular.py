@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats, Ints
+from verify.base.arrays import Array, Bools, Floats, Ints
 from verify.base.jit import kernel
 from verify.base.simd import same, short
 from verify.claims.functions import Max, Min, log
@@ -15,7 +15,7 @@ from verify.episodic.mdp import MDP
 from verify.episodic.rows import TILE, Rows, row_mean, stage_means
 from verify.quantities.cells import P, played, played_cells
 from verify.quantities.common import A, H, K, S, V_hat, V_star, delta, r
-from verify.quantities.counts import by_count, empirical_means, path
+from verify.quantities.counts import Path, by_count, empirical_means, path
 from verify.quantities.declarations import own_bonus, value_cap
 from verify.quantities.visits import cell as cell
 
@@ -42,6 +42,22 @@ def _explain(rows: Rows, cells: Array, V: Floats, r: Floats, b: Floats, errors: 
                     row[s] = mean - row_mean(rows, t * rows.stride + cells[k, t, s], V[k, np.uint64(t + 1)])
 
 
+@kernel
+def _explain_last(
+    path: Path, seen: Bools, cells: Array, V: Floats, r: Floats, b: Floats, errors: Floats
+) -> None:
+    """Nothing follows the last stage, but an agent may still add to a cell that it has not `seen`."""
+    count, stages, states = errors.shape
+    t = stages - 1
+    for k in range(count):
+        for s in range(states):
+            z = np.uint32(cells[k, t, s])
+            if not seen[np.uint64(t * path.cell_stride + z)]:
+                errors[k, t, s] = max(V[k, t, s] - r[t, z] - b[k, t, z], 0.0)
+        for stage in range(t if path.cell_stride else 0, stages):
+            seen[np.uint64(path.cells[k, stage])] = True
+
+
 @quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
 def model_error(
     memory: SimpleNamespace, mdp: MDP, V: Floats, own_bonus: Floats, path: Any = path, at: Any = played_cells
@@ -53,6 +69,9 @@ def model_error(
     errors = empirical_means(memory, V, path, at, truth=1.0)
     r, b = mdp.r.reshape(mdp.H, -1), own_bonus.reshape(len(V), mdp.H, -1)
     _explain(mdp.rows, at.cells, V, r, b, errors)
+    if not hasattr(memory, "seen"):
+        memory.seen = np.zeros(path.cell_count, dtype=np.bool_)
+    _explain_last(path, memory.seen, at.cells, V, r, b, errors)
     return errors
 
 

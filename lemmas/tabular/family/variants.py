@@ -125,6 +125,18 @@ class SmallBonus(LearningUCBVI):
         return np.where(N > 0, 1 / np.sqrt(np.maximum(N, 1)), self.remaining[:, None, None])
 
 
+class UnvisitedAtTheCap(PlainUCBVI):
+    """Its bonus is small from the start, and it gives an unvisited cell more than any return instead."""
+
+    bonus_formula = 0.3 / sqrt(N + 1)
+
+    def bonus(self, N: Array) -> Array:
+        return np.asarray(0.3 / np.sqrt(N + 1))
+
+    def future(self, h: int, P_hat: Array, V: Array) -> Array:
+        return np.where(self.visits()[h] > 0, super().future(h, P_hat, V), self.H)
+
+
 VARIANTS: list[type] = [
     PlainUCBVI,
     LastOfTies,
@@ -143,4 +155,5 @@ VARIANTS: list[type] = [
     ClippedQ,
     OwnConstants,
     SmallBonus,
+    UnvisitedAtTheCap,
 ]
