@@ -38,7 +38,8 @@ def for_baseline(
         cases = [first[longest].again("baseline", run) for run in range(LONG_RUNS)]
         found.append(_repeats("long", longest, cases, workers))
         lengths = {name: min(case.episodes, SHORT_EPISODES) for name, case in first.items()}
-        fullest = max(first, key=lambda name: campaign.batches[name] * lengths[name])
+        repeated = [name for name in first if campaign.batches[name] > 1]  # a lone run may be a costly one
+        fullest = max(repeated or first, key=lambda name: campaign.batches[name] * lengths[name])
         runs = min(SHORT_RUNS, _SHORT_FOR_EACH * len(campaign.regret))
         cases = _short_runs(first[fullest], lengths[fullest], runs, results.settings)
         found.append(_repeats("short", fullest, cases, workers))

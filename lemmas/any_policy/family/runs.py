@@ -6,7 +6,7 @@ from verify import Batch
 def _runs(scale: int, longest: int) -> list[Batch]:
     """The bandits alone are enough for the gate, for an agent that supports nothing else."""
     return [
-        Batch("bandit:A=2,gap=0.3", 400 * scale, 24),  # too little exploring locks in the wrong arm
+        Batch("bandit:A=3,gap=0.4", 400 * scale, 24),  # too little exploring locks in the wrong arm
         Batch("bandit:A=8,gap=0.5", 300 * scale, 16),  # too much costs most where arms are many
         Batch("chain:H=4,A=2", 200 * scale, 16),  # dithering seldom reaches the end
         Batch("riverswim:S=3,H=5", 200 * scale, 16),  # a small sure reward hides a large one
