@@ -4,14 +4,24 @@ from functools import partial
 
 from verify import Lemma, Wrong, define, log, sqrt
 from verify.quantities import H, K, S, delta, h
+from verify.quantities.layers import cap_at_most
 from verify.quantities.linear import conditioning, d, ridge
-from verify.quantities.linear_model import imprecision, linear_mdp, weight_norm
-from verify.quantities.ridge_regression import MOST_VERTEX_STATES, error, noise, radius, vertex_noise, width
+from verify.quantities.linear_model import imprecision, learnable_rewards, linear_mdp, weight_norm
+from verify.quantities.rewards import learned
+from verify.quantities.ridge_regression import (
+    MOST_VERTEX_STATES,
+    error,
+    estimate_error,
+    noise,
+    radius,
+    vertex_noise,
+    width,
+)
 from verify.quantities.room import farthest, has_met
 from verify.quantities.tabular import pooling
 
 from . import lin_runs
-from .algorithm import value_range
+from .algorithm import has_target, value_range
 from .model import linearisation, weight_bound
 
 result = partial(Lemma, source="Lecture 11, Proposition 16", over=lin_runs)
@@ -20,6 +30,7 @@ step = partial(result, part_of="lin-confidence")
 B = define("B", H - 1)
 gain = define("Gamma", d * log(1 + pooling * K / (d * ridge)), r"\Gamma")
 few_states = [S >= 2, S <= MOST_VERTEX_STATES, H >= 2]
+printed_cap = cap_at_most(H - h)  # beta is proved for targets in that range
 
 error_split = step(
     "lin-error-split",
@@ -36,7 +47,7 @@ worst_at_a_vertex = step(
     "lin-vertex-noise",
     noise <= (H - h - 1) * vertex_noise,
     title="No target has more noise than the worst vertex of the cube that holds it",
-    assumes=few_states,
+    assumes=[*few_states, printed_cap],
     given=[value_range],
     live_when=(h < H - 1) & has_met(farthest),
     scale=H * conditioning,
@@ -60,11 +71,11 @@ all_vertices = step(
 
 confidence = result(
     "lin-confidence",
-    abs(error) <= radius,
+    abs(estimate_error) <= radius,
     title="The regression misses the true mean by at most the radius, on either side",
-    assumes=[linear_mdp],
-    where=h < H - 1,
-    trivial=H - h - 1,
+    assumes=[linear_mdp, learnable_rewards, printed_cap],
+    where=has_target,
+    trivial=H - h - 1 + learned,
     fails_at_most=delta,
     rests_on=[error_split, weight_bound, worst_at_a_vertex, all_vertices],
     wrong=Wrong("a beta that does not grow with the ridge", algorithm="lin-ucbvi:beta=4,ridge=100"),
@@ -75,7 +86,7 @@ confidence_as_printed = step(
     "lin-confidence-one-sided",
     error <= radius,
     title="The regression exceeds the true mean by at most the radius",
-    assumes=[linear_mdp],
+    assumes=[linear_mdp, printed_cap],
     where=h < H - 1,
     trivial=H - h - 1,
     fails_at_most=delta,

@@ -3,20 +3,21 @@
 from functools import partial
 
 from verify import Lemma, Wrong, chain, sum_stages
-from verify.quantities import Delta, H, P, Q_hat, V_hat, V_pi, at_start, bonus, expect, gap, h, played, r
-from verify.quantities.ridge_regression import error, prediction, rounding
+from verify.quantities import Delta, H, P, Q_hat, V_hat, V_pi, at_start, expect, gap, h, played, r
+from verify.quantities.ridge_regression import estimate, estimate_error, rounding
 from verify.quantities.room import worst_gap
 
 from . import lin_runs
 from .algorithm import backup, bonus_dominates, value_backup, value_dominates, value_range
 from .confidence import confidence
+from .notation import b, target
 from .optimism import optimism
 
 result = partial(Lemma, source="Lecture 11, Lemma 18", over=lin_runs)
 step = partial(result, part_of="lin-episode-bound")
 
 events = [confidence, bonus_dominates, value_range, value_backup, value_dominates]
-expected_bonus = sum_stages(expect(bonus))
+expected_bonus = sum_stages(expect(b))
 
 optimistic_gap = step(
     "lin-episode-optimism",
@@ -31,34 +32,34 @@ optimistic_gap = step(
 
 estimate_floor = step(
     "lin-episode-floor",
-    [chain(-bonus, P(V_hat) - bonus, prediction), r <= r + prediction + bonus],
+    [chain(-b, P(V_hat) - b, estimate), r <= target],
     title="The estimate is at least minus the bonus, so the backup is at least the reward",
     given=[confidence, bonus_dominates, value_range],
     live_when=h < H - 1,
     scale=rounding,
-    wrong=Wrong("the estimate is never negative", statement=prediction >= 0),
+    wrong=Wrong("the estimate is never negative", statement=estimate >= 0),
 )
 
 clip_from_above = step(
     "lin-episode-clip",
-    V_hat <= played(r + prediction + bonus),
+    V_hat <= played(target),
     title="The clip can only lower the backup at the policy's action",
     given=events,
     trivial=H - h,
     scale=rounding,
     rests_on=[estimate_floor],
-    wrong=Wrong("the clip changes nothing", statement=V_hat == played(r + prediction + bonus)),
+    wrong=Wrong("the clip changes nothing", statement=V_hat == played(target)),
 )
 
 action_clip_from_above = step(
     "lin-episode-action-clip",
-    Q_hat <= r + prediction + bonus,
+    Q_hat <= target,
     title="The clip can only lower the backup of any action",
     given=[confidence, bonus_dominates, value_range, backup],
     trivial=H - h,
     scale=rounding,
     rests_on=[estimate_floor],
-    wrong=Wrong("99% of the bonus", statement=Q_hat <= r + prediction + 0.99 * bonus),
+    wrong=Wrong("99% of the bonus", statement=Q_hat <= r + estimate + 0.99 * b),
 )
 
 policy_values = step(
@@ -70,18 +71,18 @@ policy_values = step(
 
 recursion = step(
     "lin-episode-recursion",
-    Delta <= played(bonus + error + P(Delta)),
+    Delta <= played(b + estimate_error + P(Delta)),
     title="The overestimate at one stage is at most the bonus, the error and the next overestimate",
     given=events,
     trivial=H - h,
     scale=rounding,
     rests_on=[action_clip_from_above, clip_from_above, policy_values],
-    wrong=Wrong("no error of the regression", statement=Delta <= played(bonus + P(Delta))),
+    wrong=Wrong("no error of the regression", statement=Delta <= played(b + P(Delta))),
 )
 
 unrolled = step(
     "lin-episode-unrolled",
-    at_start(Delta) <= sum_stages(expect(bonus + error)),
+    at_start(Delta) <= sum_stages(expect(b + estimate_error)),
     title="Unrolled, the overestimate is at most the expected bonuses and errors",
     given=events,
     trivial=H,

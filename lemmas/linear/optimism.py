@@ -3,13 +3,15 @@
 from functools import partial
 
 from verify import Lemma, Wrong
-from verify.quantities import H, P, Q_hat, Q_star, V_hat, V_star, at_start, delta, h, r
+from verify.quantities import H, P, Q_hat, Q_star, V_hat, V_star, at_start, h, r
 from verify.quantities.linear_model import learnable_rewards, linear_mdp
+from verify.quantities.ridge_regression import estimate as fitted
 from verify.quantities.ridge_regression import prediction, radius, rounding
 
 from . import lin_runs
 from .algorithm import backup, bonus_dominates, value_dominates
 from .confidence import confidence
+from .notation import owed
 
 result = partial(Lemma, source="Lecture 11, Lemma 17", over=lin_runs)
 step = partial(result, part_of="lin-optimism")
@@ -29,23 +31,23 @@ monotone = step(
 
 estimate = step(
     "lin-optimism-estimate",
-    P(V_hat) <= prediction + radius,
+    P(V_hat) <= fitted + radius,
     title="The estimate plus the radius is at least the true mean",
     given=[confidence],
     trivial=H - h - 1,
-    wrong=Wrong("a sixth of the radius", statement=P(V_hat) <= prediction + radius / 6),
+    wrong=Wrong("a sixth of the radius", statement=P(V_hat) <= fitted + radius / 6),
 )
 
 unclipped = step(
     "lin-optimism-unclipped",
-    Q_star <= r + prediction + radius,
+    Q_star <= r + fitted + radius,
     title="The backup is optimistic before it is clipped",
     given=events,
     trivial=H - h,
     live_when=h < H - 1,
     scale=rounding,
     rests_on=[monotone, estimate],
-    wrong=Wrong("a tenth of the radius", statement=Q_star <= r + prediction + radius / 10),
+    wrong=Wrong("a tenth of the radius", statement=Q_star <= r + fitted + radius / 10),
 )
 
 clipped = step(
@@ -67,7 +69,7 @@ optimism = result(
     role="guarantee",
     assumes=[linear_mdp, learnable_rewards],
     given=events,
-    fails_at_most=delta,
+    fails_at_most=owed,
     trivial=H - h,
     live_when=at_start(V_hat) < H - H / 10**5,
     rests_on=[clipped],

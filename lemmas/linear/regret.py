@@ -7,24 +7,35 @@ form gives the printed bound on the expected regret, with c = 2 sqrt 2.
 from functools import partial
 
 from verify import Lemma, Runs, Wrong, chain, define, log, running_sum, sqrt, sum_stages
-from verify.quantities import Delta, H, K, at_start, delta, expect, gap, regret, visited
+from verify.quantities import Delta, H, K, at_start, delta, expect, gap, played, regret, visited
 from verify.quantities.linear import conditioning, d, n, potential, ridge
 from verify.quantities.linear_model import short_features
-from verify.quantities.ridge_regression import rounding, top_beta, width
+from verify.quantities.ridge_regression import rounding, width
 from verify.quantities.room import has_moved, worst_gap
 
 from . import episode, lin_runs
 from .algorithm import bonus_shape
+from .notation import b, excess_power, largest_beta
 from .potential import C, elliptical_potential, gain, sharp, total
 
 result = partial(Lemma, source="Lecture 11, Theorem 15", over=lin_runs)
 step = partial(result, part_of="lin-regret")
 
-events = [*episode.events, bonus_shape]
+bonus_rate = step(
+    "lin-bonus-rate",
+    [played(b) <= largest_beta * played(width), excess_power <= 0],
+    title="The bonus shrinks as the features' norm does, up to logarithms",
+    layer="not too much",
+    scale=rounding,
+    rests_on=[bonus_shape],
+    wrong=Wrong("a bonus that shrinks as the root of the norm", algorithm="lin-ucbvi/SlowFormula"),
+)
+
+events = [*episode.events, bonus_rate]
 expected_widths = running_sum(sum_stages(expect(width)))
 visited_widths = running_sum(sum_stages(visited(width)))
 martingale = define("M", expected_widths - visited_widths, "M_k")
-main_term = 2 * sqrt(2) * top_beta * H * sqrt(n * d * log(1 + n / ridge))
+main_term = 2 * sqrt(2) * largest_beta * H * sqrt(n * d * log(1 + n / ridge))
 azuma = H * sqrt(K * log(1 / delta) / (2 * ridge))
 without_events = Wrong(
     "claimed without its events",
@@ -41,7 +52,7 @@ gap_range = step(
 
 summed = step(
     "lin-regret-bonuses",
-    chain(regret, 2 * running_sum(episode.expected_bonus), 2 * top_beta * expected_widths),
+    chain(regret, 2 * running_sum(episode.expected_bonus), 2 * largest_beta * expected_widths),
     title="The regret is at most twice beta times the expected norms of the features",
     given=events,
     trivial=n * worst_gap,
@@ -82,7 +93,7 @@ martingale_bound = step(
 
 regret_bound = result(
     "lin-regret",
-    regret <= main_term + 2 * top_beta * martingale,
+    regret <= main_term + 2 * largest_beta * martingale,
     title="The regret grows as the root of the number of episodes, whatever S and A are",
     assumes=[ridge >= 1, short_features],
     given=events,
@@ -93,9 +104,9 @@ regret_bound = result(
     waterfall=[
         ("regret", regret),
         ("optimism", running_sum(at_start(Delta))),
-        ("twice the expected bonuses", 2 * top_beta * expected_widths),
-        ("martingale: the visited bonuses", 2 * top_beta * visited_widths),
-        ("Cauchy-Schwarz", 2 * top_beta * sum_stages(sqrt(n * total))),
+        ("twice the expected bonuses", 2 * largest_beta * expected_widths),
+        ("martingale: the visited bonuses", 2 * largest_beta * visited_widths),
+        ("Cauchy-Schwarz", 2 * largest_beta * sum_stages(sqrt(n * total))),
         ("elliptical potential", main_term),
     ],
     noise_steps=["martingale: the visited bonuses"],
@@ -103,7 +114,7 @@ regret_bound = result(
     note="The text writes R_K for its expectation, in which the martingale vanishes and delta K H is added.",
 )
 
-sharp_bound = 2 * top_beta * (H * sqrt(C * n * gain) + azuma)
+sharp_bound = 2 * largest_beta * (H * sqrt(C * n * gain) + azuma)
 
 sharp_regret_bound = step(
     "lin-regret-sharp",

@@ -3,10 +3,12 @@
 from functools import partial
 
 from verify import Lemma, Wrong, define, sqrt
-from verify.quantities import H
+from verify.quantities import H, V_star, value_cap
+from verify.quantities.layers import excess_power, in_counts
 
 from . import PAPER, runs, step_sizes
-from .notation import B, beta, radius, t
+from .algorithm import bonus_formula
+from .notation import B, beta, radius, rate, t
 from .step_sizes import W, m, roots, squares_by_roots
 
 step = partial(Lemma, source=f"{PAPER}, Lemma 4.3")
@@ -26,21 +28,24 @@ constant = step(
 
 large = step(
     "ql-bonus-large",
-    radius <= B,
-    title="The averaged bonus is at least the radius of the noise",
+    [radius <= B, V_star <= value_cap],
+    title="The averaged bonus is at least the radius of the noise, and the cap at least V*",
     over=runs,
+    layer="enough",
     part_of="ql-optimism",
     where=t >= 1,
     live_when=radius > 0,
-    rests_on=[constant],
+    rests_on=[constant, bonus_formula],
     wrong=Wrong("99% of the least bonus that does", algorithm="q-learning/ShortBonus"),
 )
 
 small = step(
     "ql-bonus-small",
-    B <= beta / sqrt(t),
+    [B <= beta / sqrt(t), excess_power(rate) <= 0],
     title="The averaged bonus shrinks as 1 / sqrt(t)",
     over=runs,
+    layer="not too much",
+    assumes=[in_counts],
     part_of="ql-regret",
     where=t >= 1,
     rests_on=[roots],

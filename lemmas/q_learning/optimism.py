@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from verify import Lemma, Wrong
+from verify import Lemma, Max, Wrong, sqrt
 from verify.quantities import H, Q_hat, Q_star, V_hat, V_star, at_start, delta, h
+from verify.quantities.layers import hoeffding_risk
 
 from . import PAPER, runs
-from .algorithm import start, value
+from .algorithm import start, value, value_backup
 from .bonus import large
-from .notation import B, F, Z, drift, radius, t, width
+from .notation import B, F, Z, drift, radius, rho, t, width
 from .recursion_on_q import recursion_on_q
 
 result = partial(Lemma, source=f"{PAPER}, Lemma 4.3", over=runs)
@@ -36,6 +37,10 @@ q_optimism = result(
     wrong=Wrong("a third of the least bonus", given=[noise], algorithm="q-learning/ThirdOfTheBonus"),
 )
 
+# B is at least the latest bonus, and W at most rho / t. So a declared bonus owes what it would for a mean of
+# t samples whose range is this much wider.
+owed = Max(delta, hoeffding_risk(width * sqrt(rho)))
+
 optimism = result(
     "ql-optimism",
     V_star <= V_hat,
@@ -44,8 +49,8 @@ optimism = result(
     required=True,
     trivial=H - h,
     live_when=at_start(V_hat) < H - H / 10**5,
-    given=[noise, large],
-    fails_at_most=delta,
+    given=[noise, large, value_backup],
+    fails_at_most=owed,
     rests_on=[q_optimism, value],
     wrong=Wrong("a third of the least bonus", algorithm="q-learning/ThirdOfTheBonus"),
 )

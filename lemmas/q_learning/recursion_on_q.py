@@ -1,7 +1,7 @@
 """Lemma 4.2: the error of Q is an average of the errors at the next stage, of noise and of bonuses."""
 
 from verify import Lemma, Wrong
-from verify.quantities import Q_hat, Q_star
+from verify.quantities import H, Q_hat, Q_star, value_cap
 
 from . import PAPER, runs
 from .algorithm import update
@@ -14,7 +14,7 @@ recursion_on_q = Lemma(
     title="In a visited cell, Q - Q* is the averaged overestimate at the next stage, plus noise and bonus",
     source=f"{PAPER}, Lemma 4.2",
     over=runs,
-    where=t >= 1,
+    where=(t >= 1) & (Q_hat != value_cap) & (Q_hat != H),
     scale=drift,
     rests_on=[update, weights],
     wrong=Wrong(

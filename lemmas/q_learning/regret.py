@@ -18,10 +18,13 @@ from verify import (
     sum_stages,
 )
 from verify.quantities import A, H, K, L, S, delta, h, regret
+from verify.quantities.layers import cap_at_most
+from verify.quantities.rewards import learned
 
 from . import PAPER, runs
+from .algorithm import value_backup
 from .bonus import large, small
-from .notation import B, beta, c, cap, kappa, learned, q, rho, t, total
+from .notation import B, beta, c, cap, kappa, q, rho, t, total
 from .optimism import noise
 from .stages import U, g, n, stage_recursion, zeta
 from .step_sizes import roots, squares
@@ -47,7 +50,7 @@ regret_any = step(
     regret - M <= unrolled,
     title="For any bonus that is large enough, that is at most the widths, compounded over the stages",
     trivial=most_lost,
-    given=[noise, large],
+    given=[noise, large, value_backup],
     rests_on=[gap_identity, stage_recursion],
     wrong=Wrong("99% of it", statement=regret - M <= 0.99 * unrolled),
 )
@@ -80,7 +83,8 @@ regret_beta = step(
     regret - M <= by_beta,
     title="The bound for a bonus that shrinks, with the radius kept apart from it",
     trivial=most_lost,
-    given=[noise, large, small],
+    assumes=[cap_at_most(H)],
+    given=[noise, large, value_backup, small],
     rests_on=[regret_any, squares, counting, unrolling],
     wrong=Wrong("a quarter of it", statement=regret - M <= by_beta / 4),
 )
@@ -92,7 +96,8 @@ ql_regret = result(
     regret - M <= bound,
     title="Q-learning's regret, less a martingale, is at most 6.88 c sqrt(H^5 SAKL) + 1.72 H^2 SA",
     trivial=most_lost,
-    given=[noise, large, small],
+    assumes=[cap_at_most(H)],
+    given=[noise, large, value_backup, small],
     rests_on=[regret_any, roots, counting, unrolling],
     waterfall=[
         ("measured regret", regret),
@@ -123,7 +128,8 @@ regret_whole = step(
     regret <= bound + deviation,
     title="With probability 1 - 2 delta, the regret itself is at most the sum of the two bounds",
     trivial=n * H,
-    given=[noise, large, small, martingale],
+    assumes=[cap_at_most(H)],
+    given=[noise, large, value_backup, small, martingale],
     rests_on=[ql_regret],
     wrong=Wrong("a twelfth of it", statement=regret <= (bound + deviation) / 12),
 )

@@ -7,7 +7,7 @@ from verify.quantities import Delta, H, Q_star, V_pi, V_star, arrived, h, k, sur
 from verify.typing import Term
 
 from . import PAPER, runs
-from .algorithm import greedy, value
+from .algorithm import greedy, value, value_backup
 from .bonus import large
 from .notation import B, F, G, cap, drift, q, radius, t, total
 from .optimism import noise, optimism, overestimate
@@ -52,7 +52,7 @@ stage_recursion = step(
     title="A stage's overestimates and losses sum to its widths, and 1 + 1/H times the next overestimates",
     trivial=n * cap,
     scale=total(drift),
-    given=[noise, large],
+    given=[noise, large, value_backup],
     rests_on=[value, greedy, overestimate, regroup],
     wrong=Wrong("99% of the widths", statement=total(G + g) <= 0.99 * U + q * total(arrived(G))),
 )
@@ -63,7 +63,7 @@ stage_recursion_printed = step(
     title="The same against the policy's own values, as the paper argues",
     trivial=n * (cap + H - h - 1),
     scale=total(drift),
-    given=[noise, large],
+    given=[noise, large, value_backup],
     rests_on=[stage_recursion],
     note="Unrolling this form would weight the martingale by powers of 1 + 1/H. The form above does not.",
     wrong=Wrong("99% of the widths", statement=total(Delta - zeta) <= 0.99 * U + q * total(arrived(Delta))),

@@ -15,7 +15,7 @@ from verify.claims.quantity import Quantity, dependencies
 from verify.claims.terms import Term, in_order, term
 from verify.episodic.family import Family
 from verify.quantities.cells import CELL_AXES
-from verify.quantities.common import bonus, r
+from verify.quantities.common import Q_hat, V_hat, action_probability, bonus, r
 from verify.quantities.counts import N
 from verify.quantities.rewards import mean_reward
 
@@ -30,6 +30,13 @@ value_cap.__doc__ = "Where values are clipped: at the agent's `value_cap`, or el
 
 r_hat = Quantity("r_hat", r"\hat{r}", " ".join(CELL_AXES), nature="value")
 r_hat.__doc__ = "The rewards as the agent knows them: r, or each cell's mean so far, which starts at 0."
+
+bonus_is_told = Quantity("bonus_is_told", r"\mathbf{1}[b\ \mathrm{told}]", nature="count")
+bonus_is_told.__doc__ = "1 for an agent that shows or declares its bonus, and 0 for one that does neither."
+
+seen_Q = Quantity("seen_Q", r"\hat{Q}_{\mathrm{seen}}", " ".join(CELL_AXES), nature="shown")
+seen_Q.__doc__ = "The agent's Q. Where its plan has none, V at the policy's action, and -inf at the others."
+_FROM_V = select(action_probability == 1, V_hat, -np.inf)
 
 # By attribute: the term that stands for it, and an example.
 _ATTRIBUTES = {"bonus_formula": (declared_bonus, "sqrt(2 * log(k) / N)"), "value_cap": (value_cap, "H - h")}
@@ -103,6 +110,8 @@ class Declarations:
             undefined = (N == 0) & (formula != formula)  # log(k) / N, before the first visit
             found[declared_bonus] = select(undefined, np.inf, formula)
         found[own_bonus] = declared_bonus if "bonus" not in shown and declared_bonus in found else bonus
+        found[bonus_is_told] = term(int(self.declared or "bonus" in shown))
+        found[seen_Q] = Q_hat if "Q" in shown else _FROM_V
         found[r_hat] = mean_reward if self.fixed["task"].rewards is None else r
         return found
 

@@ -17,22 +17,39 @@ from verify.claims.printing import text
 from verify.claims.quantity import Quantity, Shown, intermediate, quantity
 from verify.claims.terms import Op, Operand, Term, term
 from verify.quantities.common import A, H, K, Q_hat, S
-from verify.quantities.declarations import Declarations, declared_bonus, own_bonus, r_hat, value_cap
+from verify.quantities.declarations import (
+    Declarations,
+    bonus_is_told,
+    declared_bonus,
+    own_bonus,
+    r_hat,
+    seen_Q,
+    value_cap,
+)
 
 __all__ = [
+    "MOST_UNTOLD",
     "Declarations",
     "as_clipped",
     "bonus_factor",
+    "bonus_is_told",
     "cap_at_most",
     "declared_bonus",
+    "declares",
     "excess_power",
+    "has_formula",
     "hoeffding_risk",
     "in_counts",
     "own_bonus",
     "power_of_growth",
     "r_hat",
+    "seen_Q",
     "value_cap",
 ]
+
+# Where a proof leaves the bonus's constant free, V shows it once V leaves its cap. Up to this multiple of the
+# printed one it need not be told. Without a limit, values that never leave their cap would pass.
+MOST_UNTOLD = 8
 
 _ALL_UP_TO, _STEP = 128, 1.01  # larger counts are taken in stretches, each this much longer than the last
 _MOMENTS = 12  # episodes at which a formula is tried for each count
@@ -54,6 +71,12 @@ def as_clipped(target: Term) -> Term:
     """`target`, but for the cells in which the agent has clipped its Q, at its cap or at H."""
     at_cap = (Q_hat == value_cap) | (Q_hat == H)
     return Shown(select(at_cap, Min(Q_hat, target), target), Term(_CLIPPED, (target, Q_hat, value_cap, H)))
+
+
+@quantity(r"\mathbf{1}[b\ \mathrm{declared}]", nature="count")
+def declares(declarations: Declarations) -> int:
+    """1 for an agent that has a `bonus_formula`, and 0 for any other."""
+    return int(declarations.declared)
 
 
 def _stretches(last: float) -> tuple[Floats, Floats]:
@@ -97,6 +120,14 @@ def _reads_more(declarations: Declarations) -> str | None:
 
 
 in_counts = Assumption("a bonus that follows from N, k, h and the sizes", _reads_more)
+
+
+@intermediate
+def _declares_none(declarations: Declarations) -> str | None:
+    return None if declarations.declared else "the agent has none"
+
+
+has_formula = Assumption("a `bonus_formula`", _declares_none)
 
 
 def hoeffding_risk(spread: Operand, *, delay: Operand = 0, each_round: bool = False) -> Quantity:

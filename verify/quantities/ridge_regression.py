@@ -1,6 +1,7 @@
 """The regression behind Lin-UCBVI, recomputed from the trajectories, and the terms of its analysis."""
 
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from verify.episodic.agent import Task
 from verify.episodic.mdp import MDP
 from verify.quantities import linear
 from verify.quantities.cells import P
-from verify.quantities.common import H, V_hat, h
+from verify.quantities.common import H, V_hat
+from verify.quantities.declarations import value_cap
 from verify.quantities.linear import Design, conditioning, inverse_trace
 
 phi, design = linear.phi, linear.design  # parameters below ask for these by name
@@ -149,6 +151,36 @@ def prediction(w_hat: Floats, phi: Floats) -> Floats:
     return dots(w_hat, phi)
 
 
+@kernel
+def _regress_rewards(
+    vectors: Floats, gains: Floats, inverse: Floats, sums: Floats, rewards: Floats, w: Floats
+) -> None:
+    count, stages, size = vectors.shape
+    shared = len(inverse) < stages
+    for k in range(count):
+        for stage in range(stages):
+            _apply(inverse[0 if shared else stage], sums[0 if shared else stage], w[k, stage])
+        for stage in range(stages):
+            group = 0 if shared else stage
+            _add_outer(inverse[group], -1.0, gains[k, stage], gains[k, stage])
+            for i in range(size):
+                sums[group, i] += vectors[k, stage, i] * rewards[k, stage]
+
+
+@quantity(r"\hat{U}_h", "episode stage state action")
+def estimate(
+    design: Design, task: Task, mdp: MDP, rewards: Floats, memory: SimpleNamespace, known: Any = prediction
+) -> Floats:
+    """What the regression adds to r: `prediction`, and where rewards are learned, the error of their fit."""
+    if task.rewards is not None:
+        return np.asarray(known)
+    if not hasattr(memory, "sums"):
+        memory.sums = np.zeros(design.start.shape[:2])
+    w = np.empty(design.vectors.shape)
+    _regress_rewards(design.vectors, design.gains, design.start.copy(), memory.sums, rewards, w)
+    return np.asarray(known + dots(w, design.features) - mdp.r)
+
+
 @inline
 def _largest_subset(columns: Floats, solved: Floats, total: Floats, image: Floats) -> float:
     """The largest squared norm of a sum of `columns` without the last. A Gray code changes one at a time."""
@@ -235,10 +267,11 @@ def own_beta(bonus: Floats, width: Floats, phi: Floats) -> Floats:
 
 
 def clip(value: Term) -> Term:
-    return Max(0, Min(H - h, value))
+    return Max(0, Min(value_cap, value))
 
 
 radius = beta * width
 error = define("error", prediction - P(V_hat), r"(\hat{P} - P)\hat{V}")
+estimate_error = define("estimate_error", estimate - P(V_hat), r"\hat{U} - P\hat{V}")
 top_beta = define("top_beta", running_max(max_over(own_beta, "stage")), r"\bar{\beta}")
 rounding = (H + beta * sqrt(inverse_trace)) * conditioning  # what an agent's own linear algebra may lose

@@ -2,6 +2,8 @@
 
 from verify import Family, Rate
 from verify.instances.linear import specs
+from verify.quantities import H, h
+from verify.quantities.ridge_regression import radius
 
 from . import runs
 from .agent import LinUCBVI
@@ -16,6 +18,8 @@ lin_ucbvi = Family(
     variants=VARIANTS,
     settings={"ridge": (), "beta": tuple(BETAS)},
     side_information=runs.side_information,
+    bonus_formula=radius,
+    value_cap=H - h,
     runs=runs.RUNS,
     compiled_runs=runs.COMPILED_RUNS,
     specs=specs,

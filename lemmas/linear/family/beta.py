@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from verify import Task
+
 
 @dataclass(frozen=True, kw_only=True)
 class Regression:
@@ -16,6 +18,19 @@ class Regression:
     delta: float
     stationary: bool = False  # the samples of all stages are pooled
     learns_rewards: bool = False  # the target is a drawn reward plus the next value
+
+    @classmethod
+    def of(cls, task: Task, d: int, ridge: float, stationary: bool) -> "Regression":
+        return cls(
+            S=task.S,
+            H=task.H,
+            K=task.K,
+            d=d,
+            ridge=ridge,
+            delta=task.delta,
+            stationary=stationary,
+            learns_rewards=task.rewards is None,
+        )
 
     @property
     def span(self) -> int:
@@ -36,6 +51,16 @@ def finite_beta(problem: Regression) -> float:
     else:  # f and its mirror image have the same noise, and a constant has none
         log_vertices = (problem.S - 1) * math.log(2) + math.log1p(-(0.5 ** (problem.S - 1)))
     return problem.span * (_bias(problem) + _noise(problem, log_vertices))
+
+
+def finite_risk(problem: Regression, beta: float) -> float:
+    """The delta at which `finite_beta` is `beta`, and at most 1."""
+    if problem.span == 0:
+        return 0.0
+    own, given = (x / problem.span - _bias(problem) for x in (beta, finite_beta(problem)))
+    if not own > 0:
+        return 1.0
+    return math.exp(min(0.0, math.log(problem.delta) + 2 * (given**2 - own**2)))
 
 
 def covering_beta(problem: Regression) -> float:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from verify import Plan, Task
+from verify import Plan, Task, sqrt
+from verify.quantities.ridge_regression import beta, width
 from verify.typing import Array
 
 from .agent import LinUCBVI
+from .variants import LearnsRewards, Solving
 
 
 class NoBonus(LinUCBVI):
@@ -140,6 +142,22 @@ class FullBuffer(LinUCBVI):
             super().observe(states, actions)
 
 
+class SlowFormula(Solving):
+    """The bonus shrinks as the root of the width, and is declared so."""
+
+    bonus_formula = beta * sqrt(width)
+
+    def bonus(self, widths: Array) -> Array:
+        return np.asarray(self.beta * np.sqrt(widths))
+
+
+class RewardsOfTheNextStage(LearnsRewards):
+    """It learns the rewards, and credits each to the stage before."""
+
+    def observe(self, states: Array, actions: Array, rewards: Array | None = None) -> None:
+        super().observe(states, actions, np.roll(np.asarray(rewards), -1))
+
+
 BUGS: list[type] = [
     NoBonus,
     IgnoredRidge,
@@ -155,4 +173,6 @@ BUGS: list[type] = [
     LateTargets,
     CurrentStateTarget,
     FullBuffer,
+    SlowFormula,
+    RewardsOfTheNextStage,
 ]

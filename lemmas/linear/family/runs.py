@@ -26,16 +26,8 @@ def with_features(instance: Instance) -> Instance | str:
 def side_information(task: Task, instance: Instance, settings: Mapping[str, Any]) -> dict[str, Any]:
     assert instance.features is not None
     ridge, beta = float(settings.get("ridge", 1)), settings.get("beta", "smallest")
-    problem = Regression(
-        S=task.S,
-        H=task.H,
-        K=task.K,
-        d=instance.features.shape[2],
-        ridge=ridge,
-        delta=task.delta,
-        stationary=instance.mdp.stationary,  # only there may an agent pool its stages
-        learns_rewards=task.rewards is None,
-    )
+    # Only on a stationary instance may an agent pool its stages.
+    problem = Regression.of(task, instance.features.shape[2], ridge, instance.mdp.stationary)
     chosen = BETAS[beta](problem) if isinstance(beta, str) else float(beta)
     return {"features": instance.features, "ridge": ridge, "beta": chosen}
 

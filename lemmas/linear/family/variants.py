@@ -1,10 +1,13 @@
 """Ways to write Lin-UCBVI that its proof still covers."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from verify import Plan, Task
+from verify.quantities import H
+from verify.quantities.ridge_regression import width
 from verify.typing import Array
 
 
@@ -13,6 +16,7 @@ class Solving:
 
     family = "lin-ucbvi"
     stationary = False
+    clips_Q = True
     dtype: Any = np.float64
 
     def __init__(self, task: Task) -> None:
@@ -27,12 +31,20 @@ class Solving:
     def plan(self) -> Plan:
         task, flat = self.task, self.phi.reshape(-1, self.phi.shape[2])
         solved = self.solve(flat.T[None])[self.group]
-        bonus = self.beta * np.sqrt((solved * flat.T).sum(axis=1)).reshape(task.H, task.S, task.A)
+        bonus = self.bonus(np.sqrt((solved * flat.T).sum(axis=1)).reshape(task.H, task.S, task.A))
         V, Q = np.zeros((task.H + 1, task.S), self.dtype), np.zeros_like(bonus)
         for h in reversed(range(task.H)):
-            Q[h] = (self.backup(h, solved[h], V[h + 1]) + bonus[h]).clip(0, task.H - h)
-            V[h] = Q[h].max(axis=1)
+            Q[h] = self.backup(h, solved[h], V[h + 1]) + bonus[h]
+            if self.clips_Q:
+                Q[h] = Q[h].clip(0, self.cap(h))
+            V[h] = Q[h].max(axis=1).clip(0, self.cap(h))
         return Plan(self.choose(Q), V[:-1], Q, bonus)
+
+    def bonus(self, widths: Array) -> Array:
+        return self.beta * widths
+
+    def cap(self, h: int) -> int:
+        return self.task.H - h
 
     def solve(self, columns: Array) -> Array:
         return np.linalg.solve(self.design, columns)
@@ -118,6 +130,36 @@ class PooledLearnsRewards(LearnsRewards):
     stationary = True
 
 
+class UnclippedQ(Solving):
+    """Clips only V, and acts on the unclipped Q."""
+
+    clips_Q = False
+
+
+class HiddenBeta(Blind, LargerBeta, LearnsRewards, Single):
+    """Learns the rewards in float32, with a beta that only its values show."""
+
+
+class WithoutItsBonus(LargerBeta):
+    """Shows Q, and not its bonus."""
+
+    def plan(self) -> Plan:
+        return replace(super().plan(), bonus=None)
+
+
+class Tuned(Blind, LearnsRewards):
+    """Caps every stage at H, and declares a beta that is far too small for the proof."""
+
+    value_cap = H
+
+    def __init__(self, task: Task, *, alpha: float = 0.3) -> None:
+        super().__init__(task)
+        self.beta, self.bonus_formula = alpha, alpha * width
+
+    def cap(self, h: int) -> int:
+        return self.task.H
+
+
 VARIANTS: list[type] = [
     Solving,
     Pooled,
@@ -128,4 +170,8 @@ VARIANTS: list[type] = [
     Blind,
     LearnsRewards,
     PooledLearnsRewards,
+    UnclippedQ,
+    HiddenBeta,
+    WithoutItsBonus,
+    Tuned,
 ]

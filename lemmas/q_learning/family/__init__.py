@@ -2,7 +2,9 @@
 
 from verify import Family, Rate
 from verify.instances.tabular import specs
+from verify.quantities import H
 
+from ..notation import printed_bonus, t
 from .agent import QLearning
 from .bugs import BUGS
 from .runs import COMPILED_RUNS, RUNS
@@ -13,6 +15,8 @@ q_learning = Family(
     agent=QLearning,
     bugs=BUGS,
     variants=VARIANTS,
+    bonus_formula=printed_bonus(t),
+    value_cap=H,
     runs=RUNS,
     compiled_runs=COMPILED_RUNS,
     specs=specs,

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from verify import sqrt
+from verify.quantities import H, L, N
 from verify.typing import Array
 
 from .plain import Plain, Tight
@@ -51,6 +53,22 @@ class StaleBonus(Plain):
 
     def bonus(self, h: int, t: float) -> float:
         return super().bonus(h, min(t, 100))
+
+
+class AboveItsFormula(Plain):
+    """The bonus is 1% above the one that it declares."""
+
+    bonus_formula = sqrt(H**3 * L / (N + 1)) / 2
+    c = 0.505
+
+
+class SlowFormula(Plain):
+    """The bonus falls as the fourth root of t, and is declared so."""
+
+    bonus_formula = sqrt(H**3 * L / sqrt(N + 1)) / 2
+
+    def bonus(self, h: int, t: float) -> float:
+        return super().bonus(h, t**0.5)
 
 
 class RewardNoiseForgotten(Tight):
@@ -172,6 +190,8 @@ BUGS: list[type] = [
     BonusOfUCBVI,
     NoSquareRoot,
     StaleBonus,
+    AboveItsFormula,
+    SlowFormula,
     RewardNoiseForgotten,
     SampleMean,
     StepOffByOne,
