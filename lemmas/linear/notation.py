@@ -7,14 +7,12 @@ import numpy as np
 
 from verify import MDP, Max, Task, define, max_over, quantity, running_max, term
 from verify.quantities import delta, own_bonus, played, r, value_cap
-from verify.quantities.layers import MOST_UNTOLD, Declarations, bonus_is_told, seen_Q
+from verify.quantities.layers import MOST_UNTOLD, Declarations, bonus_is_told, power_of_growth, seen_Q
 from verify.quantities.linear import d, ridge
 from verify.quantities.ridge_regression import beta, estimate, width
 from verify.typing import Floats
 
 from .family.beta import Regression, finite_risk
-
-_FAR, _FARTHER, _GROWING = 1e30, 1e60, 0.04  # between these counts, no power of a logarithm looks this steep
 
 
 def _ratios(x: Floats, widths: Floats) -> Floats:
@@ -73,11 +71,7 @@ def excess_power(declarations: Declarations, H: int) -> float:
     """The power of k by which a declared bonus outgrows the width, as that falls like 1 / sqrt(k), or 0."""
     if not in_widths(declarations):
         return 0.0
-    far, farther = (
-        declarations.bonus_at(width=k**-0.5, k=k, K=k, h=np.arange(H)) * k**0.5 for k in (_FAR, _FARTHER)
-    )
-    power = np.fmax.reduce(np.log(farther / far) / np.log(_FARTHER / _FAR), axis=None, initial=0.0)
-    return round(float(power), 2) if power > _GROWING else 0.0
+    return power_of_growth(lambda k: declarations.bonus_at(width=k**-0.5, k=k, K=k, h=np.arange(H)) * k**0.5)
 
 
 @quantity(r"\delta_b")

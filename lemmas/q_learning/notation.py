@@ -108,8 +108,10 @@ width = define("width", H - h - 1 + learned, "w_h")
 W = define("W", over_visits(lambda y: (1 - alpha) ** 2 * y + alpha**2), "W_t")
 radius = define("radius", width * sqrt(W * L / 2), r"\mathrm{rad}_t")
 
-# The constant of the bonus: that of the largest first one, or more where a declared formula says so.
+# The constant of the bonus: that of the largest finite first one, or more where a declared formula says so.
 rate = printed_bonus(N)
-first_bonus = multiple * running_max(max_over(visited(select(t == 0, own_bonus, 0)), "stage"))
+first_bonus = multiple * running_max(
+    max_over(visited(select((t == 0) & (own_bonus < np.inf), own_bonus, 0)), "stage")
+)
 c = define("c", Max(bonus_factor(rate) / 2, first_bonus / sqrt(H**3 * L)))
 beta = define("beta", kappa * c * sqrt(H**3 * L))

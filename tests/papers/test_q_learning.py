@@ -16,6 +16,8 @@ from verify.claims.evaluate import Pass, Program
 from verify.episodic.episodes import Episodes
 from verify.instances import load
 from verify.loading.catalogue import catalogue
+from verify.loading.families import find
+from verify.quantities.layers import Declarations
 
 ROOT = Path(__file__).parents[2]
 K, DELTA = 120, 0.05
@@ -49,7 +51,9 @@ def padded(V):
 
 def evaluated(terms, mdp, task, run):
     fixed = {"mdp": mdp, "task": task, "stationary": False}
-    program = Program({name: getattr(quantities, name) for name in "SAH"}, fixed)
+    library = {name: getattr(quantities, name) for name in "SAH"}
+    stand_ins = Declarations.of(None, find("q-learning"), fixed, library).stand_ins(run)
+    program = Program(library, fixed, stand_ins=stand_ins)
     sizes = {"stage": mdp.H, "state": mdp.S, "action": mdp.A}
     return Pass(program, [program.add(x) for x in terms], sizes)(fixed | run)
 

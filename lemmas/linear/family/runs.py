@@ -43,9 +43,12 @@ _SHORT = [
     Batch("signed:S=60,A=4,H=2,d=3", 1_000),  # more different features than Lemma 3.6 allows independent ones
 ]
 
+# With one dimension the width falls fastest, so even the largest beta that need not be told leaves the cap.
+_NARROW = Batch("simplex:S=4,A=2,H=2,d=1,linear_rewards=false", 5_000)
+
 # The smallest sizes leave the clipped phase first, and the longest run is for faults that come late.
 RUNS = {
-    "quick": [*_SHORT, Batch("simplex:S=4,A=3,H=2,d=2", 1_000, 6)],
+    "quick": [*_SHORT, Batch("simplex:S=4,A=3,H=2,d=2", 1_000, 6), _NARROW],
     "standard": [
         *_SHORT,
         Batch("simplex:S=4,A=3,H=2,d=2", 2_000, 12),

@@ -55,6 +55,13 @@ class StaleBonus(Plain):
         return super().bonus(h, min(t, 100))
 
 
+class InfiniteFirstBonus(Plain):
+    """The bonus divides by the visits before this one, so the first makes Q infinite for ever."""
+
+    def bonus(self, h: int, t: float) -> float:
+        return super().bonus(h, t - 1) if t > 1 else np.inf
+
+
 class AboveItsFormula(Plain):
     """The bonus is 1% above the one that it declares."""
 
@@ -190,6 +197,7 @@ BUGS: list[type] = [
     BonusOfUCBVI,
     NoSquareRoot,
     StaleBonus,
+    InfiniteFirstBonus,
     AboveItsFormula,
     SlowFormula,
     RewardNoiseForgotten,
