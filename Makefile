@@ -2,7 +2,7 @@ PYTHON ?= python3
 PINS ?= -c constraints.txt
 BIN := .venv/bin
 
-.PHONY: lemmas test lint bench
+.PHONY: lemmas test lint audits bench
 
 lemmas: .venv/.ready
 	$(BIN)/pytest lemmas/
@@ -17,6 +17,9 @@ lint: .venv/.ready
 	$(BIN)/mypy
 
 # rlberry 0.6.0 needs an old Gymnasium, so whatever runs beside it has an environment of its own.
+audits: .venv-rlberry/.ready
+	.venv-rlberry/bin/pytest -q tests/audits
+
 bench: .venv-rlberry/.ready
 	.venv-rlberry/bin/pytest tests/benchmarks
 
@@ -27,5 +30,5 @@ bench: .venv-rlberry/.ready
 
 .venv-rlberry/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-rlberry
-	.venv-rlberry/bin/pip install --quiet -e ".[rlberry]" pytest-benchmark
+	.venv-rlberry/bin/pip install --quiet -e ".[mabwiser,rlberry]" pytest-benchmark
 	touch $@

@@ -11,35 +11,26 @@ import sys
 from pathlib import Path
 
 import pytest
+from references.manual import AUDITS, BLOCK, ROOT, commands, file_name, runnable
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-
-
-def runnable(page):
-    return [(kind, body) for kind, body in BLOCK.findall(page.read_text()) if kind in ("sh", "python")]
+RUN_HERE = [page for page in PAGES if runnable(page) and page != AUDITS]  # tests/audits runs that one
 
 
 def steps(kind, body):
     """Each as its words and its exit status."""
     if kind == "python":
         return [([sys.executable, "-c", body], 0)]
-    lines = [body] if "<<" in body else body.replace("\\\n", "").splitlines()
-    statuses = [re.search(r"# exits (\d)\s*$", line) for line in lines]
-    return [
-        (["bash", "-ec", line], int(status[1]) if status else 0)
-        for line, status in zip(lines, statuses, strict=True)
-    ]
+    return [(["bash", "-ec", line], status) for line, status in commands(body)]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.name)
 def test_the_blocks_run(page, tmp_path):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for kind, body in runnable(page):
-        if named := re.match(r"# file: (\S+)", body):
-            (tmp_path / named[1]).write_text(body)
+        if name := file_name(body):
+            (tmp_path / name).write_text(body)
             continue
         for words, status in steps(kind, body):
             done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)

@@ -1,16 +1,15 @@
-"""The audit of rlberry 0.6.0. All but the first test need it installed."""
+"""The audit of rlberry's UCBVI and LSVI-UCB."""
 
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from references import rlberry_peer as peer
+from rlberry.envs.finite import GridWorld
 from verify.lemmas.tabular.family import rlberry as adapters
 
 from verify import Results, Task
 from verify.instances import from_arrays, load
-
-needs_rlberry = pytest.mark.skipif(find_spec("rlberry") is None, reason='needs pip install ".[rlberry]"')
 
 
 @pytest.mark.parametrize("name", ["rlberry:ucbvi", "rlberry:lsvi-ucb"])
@@ -22,7 +21,6 @@ def test_a_missing_rlberry_names_its_install_command(verify_command, monkeypatch
     assert 'pip install ".[rlberry]"' in done.output
 
 
-@needs_rlberry
 def test_the_default_instances_show_both_failures_of_ucbvi(verify_command):
     done = verify_command("run", "--algorithm", "rlberry:ucbvi", "--profile", "quick")
     groups = {group.label: group for group in Results.load("reports/results.json")["optimism"].groups}
@@ -33,14 +31,13 @@ def test_the_default_instances_show_both_failures_of_ucbvi(verify_command):
     assert all(f"{x.label}: {x.failed_runs} of {x.runs} runs" in done.output for x in (cap, gamble))
 
 
-@needs_rlberry
 def test_the_gamble_alone_refutes_optimism(verify_command):
     """Its rewards span 0 to 1, so the cap is right, and only the bonus is at fault."""
     words = ("--algorithm", "rlberry:ucbvi", "--mdp", "gamble:H=20,A=1", "--episodes", 80, "--runs", 60)
     assert verify_command("run", "optimism", *words).exit_code == 1
 
 
-def start_value(peer, kind, mdp, episodes, seed=0):
+def start_value(kind, mdp, episodes, seed=0):
     """The largest Q at the start, on which the bare library acts after its own `fit`."""
     env = peer.finite_mdp(mdp)
     if kind == "ucbvi":
@@ -52,44 +49,32 @@ def start_value(peer, kind, mdp, episodes, seed=0):
     return agent._compute_q_vec(agent.w_vec[0], mdp.start, 1.0).max()
 
 
-@needs_rlberry
 @pytest.mark.parametrize("H", [2, 3])
 def test_the_cap_of_lsvi_ucb_shows_from_three_stages_on(verify_command, H):
-    from references import rlberry_peer as peer
-
     verify_command("run", "optimism", "--algorithm", "rlberry:lsvi-ucb", "--mdp", f"flat:H={H}", "--jobs", 1)
     found, bare = (
         Results.load("reports/results.json")["optimism"],
-        start_value(peer, "lsvi", load(f"flat:H={H}").mdp, 59),
+        start_value("lsvi", load(f"flat:H={H}").mdp, 59),
     )
     assert (found.verdict == "violated") == (bare < H) == (H == 3)
     if H == 3:
         assert found.violation.worst.rhs == pytest.approx(bare, abs=0.01)
 
 
-@needs_rlberry
 def test_the_cap_of_ucbvi_is_in_its_own_table_and_reaches_q_from_three_stages_on():
-    from references import rlberry_peer as peer
-
     two, three = load("flat:H=2").mdp, load("flat:H=3").mdp
     assert peer.ucbvi(two, env=peer.finite_mdp(two), stage_dependent=False).V[0, 0] == 1
-    assert start_value(peer, "ucbvi", two, 100) > 2
-    assert start_value(peer, "ucbvi", three, 100) < 3
+    assert start_value("ucbvi", two, 100) > 2
+    assert start_value("ucbvi", three, 100) < 3
 
 
-@needs_rlberry
 @pytest.mark.parametrize("kind", ["ucbvi", "lsvi"])
 def test_the_bare_library_loses_optimism_on_the_gamble(kind):
-    from references import rlberry_peer as peer
-
     mdp = load("gamble:H=20,A=1", stationary=True).mdp
-    assert any(start_value(peer, kind, mdp, 20, seed) < mdp.optimal_value for seed in range(60))
+    assert any(start_value(kind, mdp, 20, seed) < mdp.optimal_value for seed in range(60))
 
 
-@needs_rlberry
 def test_a_grid_world_is_worth_what_rlberry_pays():
-    from rlberry.envs.finite import GridWorld
-
     env = GridWorld(nrows=3, ncols=3, walls=(), terminal_states=((2, 2),), success_probability=1.0)
     env.reset()
     steps = [env.step(env.a_str2idx[way]) for way in ("right", "right", "down", "down", "down")]
@@ -98,12 +83,9 @@ def test_a_grid_world_is_worth_what_rlberry_pays():
         assert from_arrays(env.P, env.R, H=H, terminal=[8], layout="rlberry").mdp.optimal_value == worth
 
 
-@needs_rlberry
 @pytest.mark.parametrize("kind", [adapters.UCBVI, adapters.LSVIUCB])
 def test_the_adapter_learns_what_rlberry_learns_by_itself(kind):
     """rlberry's own `fit` on a real FiniteMDP, and the adapter fed the steps that it took."""
-    from references import rlberry_peer as peer
-
     mdp, K, steps = load("riverswim:S=3,H=4", stationary=True).mdp, 25, []
     env = peer.finite_mdp(mdp)
     step = env.step
@@ -119,10 +101,7 @@ def test_the_adapter_learns_what_rlberry_learns_by_itself(kind):
     np.testing.assert_array_equal(getattr(adapter.agent, learnt), getattr(alone, learnt))
 
 
-@needs_rlberry
 def test_the_peer_learns_the_stages_of_a_staged_mdp():
-    from references import rlberry_peer as peer
-
     mdp = load("random:S=2,A=1,H=3").mdp
     agent = peer.ucbvi(mdp)
     agent.fit(3000)
