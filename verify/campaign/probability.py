@@ -119,6 +119,14 @@ class ProbabilityTest:
             self._pools.append(_Sample(planned))
         self.level = statistics.FALSE_ALARM / claims / max(1, 2 * len(self._whole) + len(self._pools))
 
+    @classmethod
+    def of(cls, entry: Entry, observed: Sequence[Observed], claims: int) -> "ProbabilityTest | None":
+        """None for a sure claim, and for one that had no trial."""
+        if entry.lemma.fails_at_most is None:
+            return None
+        test = cls(entry, observed, claims)
+        return test if test.observed else None
+
     @property
     def refuted_on_events(self) -> bool:
         """Whether it failed while the events, on which it is sure, still held."""

@@ -87,12 +87,8 @@ def _on_inputs(witness: Witness, entry: Entry, path: Path) -> LemmaResult:
             examiner, examined = Examiner(entry.lemma, domain, seed=0), points.InputEvidence()
             noise = Noise(**witness.samples.model_dump()) if witness.samples else None
             examined.record(entry, examiner, [examiner.tested(point, noise)])
-            test = (
-                ProbabilityTest(entry, examined.observed, 1)
-                if entry.lemma.fails_at_most is not None
-                else None
-            )
-            result = summarise(entry, examined.observed, test if test and test.observed else None)
+            test = ProbabilityTest.of(entry, examined.observed, 1)
+            result = summarise(entry, examined.observed, test)
             examined.smallest = None
             examined.amend(result, None)
             return result

@@ -223,10 +223,7 @@ class _Engine:
         return _inside(found)
 
     def _test(self, entry: Entry, observed: Sequence[Observed]) -> ProbabilityTest | None:
-        if entry.lemma.fails_at_most is None:
-            return None
-        test = ProbabilityTest(entry, observed, len(self._claims) * self.campaigns)
-        return test if test.observed else None
+        return ProbabilityTest.of(entry, observed, len(self._claims) * self.campaigns)
 
     @property
     def _claims(self) -> list[Entry]:

@@ -162,15 +162,11 @@ class _Search:
             self._in_domain(examiner, examined, sum(bool(x.ranges) for x in chosen))
             if self.interrupted:
                 break
-        test = (
-            ProbabilityTest(entry, examined.observed, self.claims)
-            if entry.lemma.fails_at_most is not None
-            else None
-        )
-        result = summarise(entry, examined.observed, test if test and test.observed else None)
+        test = ProbabilityTest.of(entry, examined.observed, self.claims)
+        result = summarise(entry, examined.observed, test)
         examined.witnesses = [witness.model_copy(update=self.asked) for witness in examined.witnesses]
         examined.amend(result, self.out)
-        if test is None:
+        if entry.lemma.fails_at_most is None:
             self.found.best_ratio = result.max_ratio
             self.found.tightest = result.tightest.instance if result.tightest else ""
         return result
