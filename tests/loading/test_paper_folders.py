@@ -106,3 +106,13 @@ def test_a_number_that_equals_the_default_still_overrides_the_parent():
     parent = Family("parent", hunt_episodes=7)
     assert Family("heir").below(parent).hunt_episodes == 7
     assert Family("heir", hunt_episodes=200).below(parent).hunt_episodes == 200
+
+
+@pytest.mark.parametrize("array", ["mdp.r", "task.rewards", "instance.mdp.r"])
+def test_a_quantity_cannot_change_the_true_model(array):
+    zero = f"@quantity\ndef zero(mdp, task, instance):\n    {array}[:] = 0\n    return 0.0\n"
+    paid = "Lemma('paid', zero + 0.01 <= at_start(V_hat), over=Runs('f'))"
+    write({"draft/family.py": UNSOUND, "draft/proof.py": IMPORTS + zero + paid})
+    alone, beside = run("draft::optimism"), run("draft")
+    assert beside["optimism"].min_slack == alone["optimism"].min_slack < 0
+    assert beside["paid"].verdict == "held"

@@ -1,5 +1,6 @@
 """Names for the array types that the package passes around, and how large tables are laid in memory."""
 
+import copy
 import math
 import mmap
 from typing import Any, TypeAlias
@@ -11,6 +12,31 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+class HoldsTruth:
+    """The checker reads its arrays, so an author's function gets it only as `copied`."""
+
+
+def copied(x: Any) -> Any:
+    """An array, or a `HoldsTruth`, that may be overwritten without harm. Anything else is itself."""
+    if isinstance(x, np.ndarray):
+        return x.copy()
+    if not isinstance(x, HoldsTruth):
+        return x
+    twin = copy.copy(x)
+    vars(twin).update({name: _copied_field(value) for name, value in vars(x).items()})
+    return twin
+
+
+def _copied_field(x: Any) -> Any:
+    if type(x) in (tuple, list):
+        return type(x)(map(_copied_field, x))
+    if type(x) is dict:
+        return {name: _copied_field(value) for name, value in x.items()}
+    if isinstance(x, np.ndarray) and not x.flags.writeable:  # such as the dense transitions, which are large
+        return x
+    return copied(x)
 
 
 def aligned(x: Array) -> Floats:

@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import chdir, closing, contextmanager
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 from numba.core import event
 
 from verify import quantities
-from verify.base.arrays import Array, Floats
+from verify.base.arrays import Array, Floats, copied
 from verify.base.errors import AgentError, InputError, nearest
 from verify.campaign.cases import Case
 from verify.campaign.trail import Trail
@@ -156,12 +155,8 @@ def _library(family: Family) -> dict[str, Term]:
 
 
 def _side_information(subject: Subject, task: Task, instance: Instance) -> Mapping[str, Any]:
-    """The function gets copies: to change the true model in place would change what is checked."""
-    mdp = replace(instance.mdp, r=instance.mdp.r.copy())
-    instance = deepcopy(instance, {id(instance.mdp): mdp})
-    task = replace(task, rewards=None if task.rewards is None else mdp.r)
     who = f"`side_information` of the family {subject.family.name}"
-    found = call(who, subject.family.side_information, task, instance, subject.settings)
+    found = call(who, subject.family.side_information, copied(task), copied(instance), subject.settings)
     if not isinstance(found, Mapping):
         raise InputError(f"{who} returned {type(found).__name__}. Return a dict by name.")
     return found

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from verify.base.arrays import copied
 from verify.base.errors import InputError
 from verify.claims.quantity import Quantity
 
@@ -18,7 +19,7 @@ _CLOSE = 1e-6  # two evaluations that differ by less, relatively, differ by roun
 
 def on_copies(function: Function) -> Function:
     """It may then sort or overwrite its arrays, which other terms read too."""
-    return lambda *args: function(*(x.copy() if isinstance(x, np.ndarray) else x for x in args))
+    return lambda *args: function(*map(copied, args))
 
 
 def as_numbers(x: Quantity, value: Any) -> Any:

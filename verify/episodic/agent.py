@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats
+from verify.base.arrays import Array, Floats, HoldsTruth
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Task(HoldsTruth):
     """All that an agent may know before its first episode. The arrays are read-only."""
 
     S: int

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from verify.base.arrays import Array, Floats, aligned
+from verify.base.arrays import Array, Floats, HoldsTruth, aligned
 from verify.base.jit import kernel
 from verify.base.simd import copy, same, short
 from verify.base.steps import steps
@@ -18,7 +18,7 @@ REWARD_NOISES = ("bernoulli", "uniform", "none")
 
 
 @dataclass(frozen=True, eq=False)
-class MDP:
+class MDP(HoldsTruth):
     """Rewards `r[H, S, A]` in [0, 1], transitions and a start state. Readers validate; this trusts."""
 
     rows: Rows
@@ -124,7 +124,7 @@ class MDP:
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
+class Instance(HoldsTruth):
     """An MDP with its name, and with what a family of algorithms needs beyond it."""
 
     mdp: MDP
