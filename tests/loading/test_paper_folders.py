@@ -116,3 +116,19 @@ def test_a_quantity_cannot_change_the_true_model(array):
     alone, beside = run("draft::optimism"), run("draft")
     assert beside["optimism"].min_slack == alone["optimism"].min_slack < 0
     assert beside["paid"].verdict == "held"
+
+
+@pytest.mark.parametrize("place", ["draft/a.py", "draft"])
+def test_the_gate_tells_a_broken_file_from_a_lemma_that_is_gone(place, verify_command):
+    def stating(id, bound):
+        return IMPORTS + f"Lemma('{id}', real(0, 1) <= {bound})"
+
+    write({"draft/a.py": stating("a", 1), "b.py": stating("b", 1)})
+    assert verify_command("gate", f"{place}::a", "b.py", "--update", "--jobs", 1).exit_code == 0
+    write({"draft/a.py": stating("a", "typo")})
+    for words in ((), ("--update",)):
+        done = verify_command("gate", *words, "--jobs", 1)
+        assert done.exit_code == 2 and "NameError" in done.output
+    write({"draft/a.py": stating("renamed", 1)})
+    done = verify_command("gate", "--jobs", 1)
+    assert done.exit_code == 1 and "is gone" in done.output

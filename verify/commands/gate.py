@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -14,7 +15,7 @@ from verify.campaign.workers import Workers
 from verify.commands import repeats
 from verify.commands.arguments import Arguments
 from verify.commands.run import STOPS, cause, partial_note, run, validate
-from verify.loading.catalogue import Entry, arranged, papers_of, select
+from verify.loading.catalogue import Entry, NoSuchLemmaError, arranged, papers_of, select
 from verify.loading.families import Paper
 from verify.loading.subject import Subject
 from verify.results import compare
@@ -176,11 +177,8 @@ def _surviving(patterns: Sequence[str], paper: Paper | None) -> list[Entry]:
 def _matching(patterns: Sequence[str], paper: Paper | None) -> list[Entry]:
     entries: list[Entry] = []
     for pattern in patterns:
-        try:
+        with suppress(NoSuchLemmaError):
             entries += select([pattern], paper)
-        except InputError:
-            if pattern.endswith(".py") or Path(pattern).exists():
-                raise
     return entries
 
 

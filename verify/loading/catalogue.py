@@ -19,6 +19,10 @@ from verify.loading.sources import Source, shortest
 _PACKAGE = "verify.lemmas"
 
 
+class NoSuchLemmaError(InputError):
+    """All that was named has loaded, and no lemma in it has the id."""
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """A selected lemma. Workers get its id and file, not the object."""
@@ -227,14 +231,14 @@ def _matches(pattern: str | Lemma, paper: Paper | None) -> list[Entry]:
     elif name.endswith(".py"):
         entries = in_file(name)
     else:
-        raise InputError(
+        raise NoSuchLemmaError(
             f"no lemma matches '{pattern}'.{nearest(pattern, catalogue())} "
             "`verify list` shows all ids. For your own lemmas, name a folder or a file that ends in .py."
         )
     if chosen := [entry for entry in entries if not colons or fnmatchcase(entry.id, wanted)]:
         return chosen
     ids = [entry.id for entry in entries]
-    raise InputError(
+    raise NoSuchLemmaError(
         f"{name} has no lemma '{wanted}'.{nearest(wanted, ids) or ' It has ' + ', '.join(ids) + '.'}"
     )
 
