@@ -132,3 +132,10 @@ def test_the_gate_tells_a_broken_file_from_a_lemma_that_is_gone(place, verify_co
     write({"draft/a.py": stating("renamed", 1)})
     done = verify_command("gate", "--jobs", 1)
     assert done.exit_code == 1 and "is gone" in done.output
+
+
+def test_power_gives_no_credit_to_a_lemma_that_fails_without_a_bug(verify_command):
+    false = CAP.replace("<= H", "<= 0")
+    write({"draft/family.py": HEAD + "f = paper('f', Good, bugs=[Same])", "draft/proof.py": false})
+    done = verify_command("power", "draft", "--jobs", 1)
+    assert done.exit_code == 2 and "violates cap with no bug planted" in done.output

@@ -66,6 +66,8 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
         )
 
     try:
+        controls = [Job.quiet(partial(_require_sound, subject, settings), 5.0) for subject in subjects]
+        list(workers.run("running without bugs", controls))
         with closing(workers.run("planting bugs", jobs)) as finished:
             for position, _, found in finished:
                 done[position] = found
@@ -75,6 +77,15 @@ def measure(subjects: Sequence[Subject], settings: Settings, workers: Workers) -
             raise
         return results(done, cause(error))
     return results(done)
+
+
+def _require_sound(subject: Subject, settings: Settings) -> None:
+    """A lemma that fails without any bug would seem to catch them all."""
+    if caught := _catches(catalogue_run(subject, settings)):
+        raise InputError(
+            f"{subject.name} violates {', '.join(x.lemma for x in caught)} with no bug planted, so to catch "
+            "one would show nothing. `verify run` shows where: mend that first."
+        )
 
 
 def plant(subject: Subject, settings: Settings) -> Bug:
