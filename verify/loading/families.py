@@ -233,7 +233,8 @@ def kin(family: Family, paper: Paper | None) -> list[str]:
 def _unknown(name: str, known: list[str]) -> str:
     return (
         f"unknown family '{name}'.{nearest(name, known)} Use {', '.join(dict.fromkeys(known))}, or declare "
-        "it in a family.py beside your lemmas."
+        "it in a family.py beside your lemmas. A sub-folder reaches that only if it is within a package: add "
+        "an __init__.py to the paper's folder."
     )
 
 
