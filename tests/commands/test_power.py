@@ -31,7 +31,7 @@ def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
     found = Results.load("reports/results.json").power
     none, half = found.bugs
     assert done.exit_code == 0
-    assert (none.caught[0].lemma, none.caught[0].episode) == ("bonus-formula", 0)
+    assert (none.caught[0].lemma, none.caught[0].episode) == ("bonus-formula", 1)  # no cell is visited before
     assert "optimism" in [catch.lemma for catch in none.caught_blind]
     assert (half.caught[0].lemma, half.caught_blind) == ("bonus-formula", [])
     assert found.bonus_cuts["ucbvi"] in power.SCALES[2:]  # half the bonus is provably enough
@@ -47,7 +47,7 @@ def test_a_missed_bug_fails_the_command(verify_command, monkeypatch):
 
 
 def test_the_cut_is_the_first_that_breaks_a_guarantee(monkeypatch):
-    monkeypatch.setattr(power, "_run", lambda subject, *rest: subject.settings["bonus_scale"])
+    monkeypatch.setattr(power, "catalogue_run", lambda subject, *rest: subject.settings["bonus_scale"])
     monkeypatch.setattr(power, "_catches", lambda scale: ["optimism"] * (scale < 0.1))
     assert power.bonus_cut(Subject.of("ucbvi"), Settings()) == max(x for x in power.SCALES if x < 0.1)
 

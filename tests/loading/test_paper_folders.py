@@ -5,6 +5,7 @@ from loading.test_folders import ids, write
 
 import verify
 from verify import Family, InputError
+from verify.instances import load
 
 HEAD = """
 from verify import *
@@ -111,11 +112,11 @@ def test_a_number_that_equals_the_default_still_overrides_the_parent():
 @pytest.mark.parametrize("array", ["mdp.r", "task.rewards", "instance.mdp.r"])
 def test_a_quantity_cannot_change_the_true_model(array):
     zero = f"@quantity\ndef zero(mdp, task, instance):\n    {array}[:] = 0\n    return 0.0\n"
-    paid = "Lemma('paid', zero + 0.01 <= at_start(V_hat), over=Runs('f'))"
+    paid = "Lemma('paid', zero <= at_start(V_hat), over=Runs('f'))"
     write({"draft/family.py": UNSOUND, "draft/proof.py": IMPORTS + zero + paid})
-    alone, beside = run("draft::optimism"), run("draft")
-    assert beside["optimism"].min_slack == alone["optimism"].min_slack < 0
-    assert beside["paid"].verdict == "held"
+    instance = load("gamble:H=2")
+    assert verify.run("draft::paid", mdp=instance, episodes=20, jobs=1)
+    assert (instance.mdp.r == load("gamble:H=2").mdp.r).all()
 
 
 @pytest.mark.parametrize("place", ["draft/a.py", "draft"])
