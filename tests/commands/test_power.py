@@ -33,7 +33,7 @@ def test_it_shows_which_lemma_caught_which_bug(verify_command, monkeypatch):
     assert done.exit_code == 0
     assert (none.caught[0].lemma, none.caught[0].episode) == ("bonus-formula", 1)  # no cell is visited before
     assert "optimism" in [catch.lemma for catch in none.caught_blind]
-    assert (half.caught[0].lemma, half.caught_blind) == ("bonus-formula", [])
+    assert (half.caught[0].lemma, half.caught_blind[0].lemma) == ("bonus-formula", "value-backup")
     assert found.bonus_cuts["ucbvi"] in power.SCALES[2:]  # half the bonus is provably enough
     assert "lemmas caught 2 of 2 bugs" in done.output
 
