@@ -52,11 +52,12 @@ def test_replay_follows_the_lemma_through_its_repair(monkeypatch):
         status, output = replayed(witness)
     assert status == 1
     assert "certified in exact arithmetic, by a margin of 85" in output
-    for repaired in (FALSE.replace("5 + x", "100"), FALSE.replace("0, 10", "0, 2")):
-        Path("draft.py").write_text(repaired)
-        status, output = replayed(witness)
-        assert status == 0
-        assert "not violated" in output
+    Path("draft.py").write_text(FALSE.replace("5 + x", "100"))
+    status, output = replayed(witness)
+    assert (status, "not violated" in output) == (0, True)
+    Path("draft.py").write_text(FALSE.replace("0, 10", "0, 2"))
+    status, output = replayed(witness)  # nothing is checked there now
+    assert (status, "outside the ranges" in output) == (3, True)
 
 
 def test_a_stored_witness_is_tried_first():

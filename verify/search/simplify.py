@@ -35,12 +35,13 @@ def simplest(examiner: Examiner, failing: list[Attempt]) -> Attempt:
     return shrinker.best
 
 
-def cost(point: Point) -> tuple[int, int, float]:
-    """Fewer numbers come first, then fewer digits, then smaller sizes."""
+def cost(point: Point) -> tuple[int, int, float, float]:
+    """Fewer numbers come first, then fewer digits, then smaller sizes, then smaller reals above 1."""
     arrays = [np.ravel(x) for x in point.values()]
     digits = sum(_digits(float(value)) for x in arrays if x.dtype.kind == "f" for value in x[:200])
     sizes = sum(math.log1p(abs(value)) for x in arrays if x.dtype.kind != "f" for value in x[:200].tolist())
-    return sum(x.size for x in arrays), digits, sizes
+    reals = sum(max(abs(value) - 1, 0) for x in arrays if x.dtype.kind == "f" for value in x[:200].tolist())
+    return sum(x.size for x in arrays), digits, sizes, reals
 
 
 @lru_cache(maxsize=4096)
@@ -113,12 +114,21 @@ class _Shrinker:
         yield from ({key: value} for value in self._ladder(key))
         if variable.whole and not variable.shape and 1 < point[key] <= _MEMBERS:
             yield from (self._without(key, member) for member in range(point[key] - 1))
+            yield from (self._repeating(key, member) for member in range(point[key]))
         if np.ndim(point[key]) and len(point[key]) <= _MEMBERS:
             for simple in self._ladder(key):
                 for member in range(len(simple)):
                     mixed = point[key].copy()
                     mixed[member] = simple[member]
                     yield {key: mixed}
+
+    def _repeating(self, length: Term, member: int) -> Point:
+        """One member less, and all the others like this one."""
+        changes = {length: self.best.point[length] - 1}
+        for key, variable in self.domain.ranges.items():
+            if variable.shape and variable.shape[0] is length:
+                changes[key] = self.best.point[key][member : member + 1]  # `fitted` repeats it
+        return changes
 
     def _without(self, length: Term, member: int) -> Point:
         """One member less, in each array that has this length."""
@@ -137,7 +147,8 @@ def _numbers(variable: Variable, extent: Extent, value: Any) -> Iterator[Any]:
         yield from (nearest + step for step in range(4))
         yield from (int(value) - int(gap / 2**halvings) for halvings in range(1, abs(gap).bit_length()))
         return
-    yield from (0.0, 1.0, -1.0, 2.0, 0.5, 0.1, 10.0, extent.low, extent.high)
+    yield from (0.0, 1.0, -1.0, 2.0, 0.5, 0.1, 10.0, extent.low, extent.high, float(math.trunc(value / 2)))
+    yield float(math.trunc(value - np.sign(value)))
     for digits in range(12) if value else ():
         unit = 10.0 ** (math.floor(math.log10(abs(value))) - digits)
         yield from (float(f"{f(value / unit) * unit:.13g}") for f in (math.floor, math.ceil) if unit)
