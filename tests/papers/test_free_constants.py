@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from verify.lemmas.linear.family import variants as linear
-from verify.lemmas.linear.family.bugs import UndefinedFirstBonus
 from verify.lemmas.linear.family.beta import Regression, finite_beta, finite_risk
+from verify.lemmas.linear.family.bugs import UndefinedFirstBonus
 from verify.lemmas.q_learning.family import variants as tabular
 
 from verify.campaign.workers import Workers
