@@ -51,6 +51,7 @@ def _telling(members: list[Observed]) -> list[Observed]:
     found = [members[0], *for_curves(members)[:1], *for_waterfall(members)[:1]]
     for link, counter in enumerate(members[0].outcome.tallies):
         found.append(max(members, key=lambda seen: seen.outcome.tallies[link].any_ratio[0]))
+        found.append(max(members, key=lambda seen: seen.outcome.tallies[link].failed_ratio))
         for mark in counter.marks:
             found.append(min(members, key=lambda seen: _rank(mark, seen.outcome.tallies[link].marks[mark])))
     return found

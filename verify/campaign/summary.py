@@ -68,7 +68,7 @@ def _take_in_failures(result: LemmaResult, observed: Sequence[Observed]) -> None
         return
     slacks = [x.marks[tally.WORST].score for x in failed]
     result.min_slack = min(slacks if result.min_slack is None else [result.min_slack, *slacks])
-    ratio = max(result.max_ratio or 0, *(float(x.any_ratio[0]) for x in failed))
+    ratio = max(result.max_ratio or 0, *(x.failed_ratio for x in failed))
     result.max_ratio = ratio if ratio >= 1 else None
 
 

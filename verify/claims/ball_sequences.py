@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,15 @@ def _log_det(design: Any, vector: Any) -> Number:
 
 def _codes(x: Array, operation: str) -> Array:
     """Whole numbers that are equal where the entries of `x` are."""
-    if any(isinstance(value, arb) for value in x.flat):
-        raise FloatOnlyError(f"{operation} compares numbers that are not rational")
-    labels = {value: i for i, value in enumerate(x.flat)}
-    return np.array([labels[value] for value in x.flat]).reshape(x.shape)
+    values, codes = list(x.flat), np.zeros(x.size, dtype=np.int64)
+    rational = not any(isinstance(value, arb) for value in values)
+    order = sorted(range(x.size), key=lambda i: values[i] if rational else arb(values[i]).mid())
+    for i, j in pairwise(order):
+        tied = balls.at_most(values[j], values[i])
+        if tied == balls.UNDECIDED or balls.at_most(values[i], values[j]) != balls.TRUE:
+            raise FloatOnlyError(f"{operation} compares irrational numbers that may be equal")
+        codes[j] = codes[i] if tied == balls.TRUE else codes[i] + 1
+    return codes.reshape(x.shape)
 
 
 def _repeats(memory: object, x: Array, along: int) -> Any:

@@ -19,7 +19,6 @@ from verify.claims.rounding import RTOL
 Number: TypeAlias = Any  # an fmpq or an arb
 FALSE, UNDECIDED, TRUE = 0.0, 0.5, 1.0
 _MOST_BITS = 4096  # a longer rational becomes a ball
-_NAN = arb("nan")
 
 
 def exact(value: Any) -> Number:
@@ -55,7 +54,7 @@ def _rational(*values: Number) -> bool:
 
 
 def _divide(a: Number, b: Number) -> Number:
-    return _NAN if _rational(b) and b == 0 else a / b
+    return a * arb.pos_inf() if _rational(b) and b == 0 else a / b
 
 
 def _power(a: Number, b: Number) -> Number:
@@ -64,7 +63,7 @@ def _power(a: Number, b: Number) -> Number:
     if _rational(a) and a != 0 and abs(b) * a.height_bits() <= _MOST_BITS:
         return a ** int(b.p)
     if _rational(a) and a == 0:
-        return _NAN if b < 0 else fmpq(int(b == 0))
+        return arb.pos_inf() if b < 0 else fmpq(int(b == 0))
     return a * a if b == 2 else arb(a) ** b.p
 
 
@@ -75,6 +74,8 @@ def _root(x: Number) -> Number:
 
 
 def logarithm(x: Number) -> Number:
+    if x == 0:
+        return arb.neg_inf()
     return fmpq(0) if _rational(x) and x == 1 else arb(x).log()
 
 

@@ -135,7 +135,7 @@ class Certifier:
             if undefined.any():  # unless that is only for want of bits
                 undefined &= self._evaluate(point, i, checks, _MORE_BITS, ties=True).undefined
             return _corrected(checks, found, found.refuted | undefined, strict), self._certificate(found)
-        # What has no value in balls, such as a quotient by 0, is left to floats.
+        # What has no value in balls, such as 0 / 0, is left to floats.
         corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken, strict)
         return corrected, _float_only(corrected, "a part of it is undefined there")
 
@@ -237,6 +237,10 @@ def _projected(kind: str, x: Any, low: Any, high: Any) -> Any:
     return balls.multiply(x, balls.divide(high, balls.maximum(length, high)))
 
 
+def _is_finite(x: Array) -> Bools:
+    return np.asarray(balls.each(lambda y: arb(y).is_finite(), 1)(x), dtype=bool)
+
+
 _nearest = balls.each(lambda x: 0.0 if arb(x).is_finite() and arb(x).contains(0) else balls.midpoints(x), 1)
 
 
@@ -247,7 +251,10 @@ def _corrected(checks: Checks, found: _Exact, failed: Any, strict: bool) -> Chec
         lhs = np.where(known, np.asarray(_nearest(found.lhs), dtype=float), checks.lhs)
         rhs = np.where(known, np.asarray(_nearest(found.rhs), dtype=float), checks.rhs)
         largest = np.finfo(float).max
-        lhs, rhs = (np.where(failed & known, np.clip(x, -largest, largest / 2), x) for x in (lhs, rhs))
+        lhs, rhs = (
+            np.where(failed & _is_finite(true), np.clip(x, -largest, largest / 2), x)
+            for x, true in ((lhs, found.lhs), (rhs, found.rhs))
+        )
         beyond = ~(lhs == rhs) if checks.identity else ~(lhs < rhs) if strict else ~(lhs <= rhs)
         failing, passing = (rhs, np.nextafter(rhs, -np.inf)) if strict else (np.nextafter(rhs, np.inf), rhs)
         lhs = np.where(failed == beyond, lhs, np.where(failed, failing, passing))

@@ -215,7 +215,7 @@ class Inputs:
         quantity only says where to draw.
         """
         for key, value in example.items():
-            if isinstance(key, Variable) and self.ranges.get(key) is key and key.kind != "index":
+            if isinstance(key, Variable) and self.ranges.get(key, key) is key and key.kind != "index":
                 limits = _Limits(key, example)
                 if set(limits.reads) <= set(example) and not key.admits(value, limits.ends(example)):
                     return f"{text(key)}={np.asarray(value).tolist()!r:.60}"

@@ -16,7 +16,7 @@ from verify.claims.evaluate import Action, Block, Pass
 from verify.claims.lemma import Assumption, Lemma, Runs, events, with_events
 from verify.claims.outcome import Outcome
 from verify.claims.printing import text
-from verify.claims.rounding import RTOL, RTOL_SINGLE
+from verify.claims.rounding import RTOL
 from verify.claims.statements import Relation, Statements
 from verify.claims.tally import Tally
 from verify.claims.terms import Operand, Term
@@ -127,7 +127,8 @@ class Judge:
             when = "from trial to trial" if self.setting.episodes is None else "during a run"
             raise InputError(f"{lemma.id}: {words} changes {when}. Put it in `where`.")
         if not isinstance(assumption, Assumption):
-            return "" if np.all(self._constant(x)) else f"it assumes {words}"
+            met = self._constant(self.setting.statements.tied(lemma, x))
+            return "" if np.all(met) else f"it assumes {words}"
         if (witness := self._constant(x)) is not None and not isinstance(witness, str):
             raise InputError(
                 f"{lemma.id}: the function of its assumption '{words}' returned {witness!r:.40}. "
@@ -140,7 +141,8 @@ class Judge:
 
     def _constant(self, x: Term) -> Any:
         if x not in self._constants:
-            self._constants[x] = Pass(self._program, [self._program.raw(x)])(self.setting.fixed)[0]
+            once = Pass(self._program, [self._program.raw(x)], self.setting.sizes)
+            self._constants[x] = once(self.setting.fixed)[0]
         return self._constants[x]
 
     def _probability(self, lemma: Lemma, bound: Operand) -> float:
@@ -155,18 +157,12 @@ class Judge:
     def _watch(self, lemma: Lemma) -> None:
         statements, outcome = self.setting.statements, self.outcomes[lemma]
         for i in range(len(lemma.links)):
-            relation = statements.relation(lemma, i, self._rtol(lemma, i))
+            relation = statements.relation(lemma, i, frozenset(self.setting.single))
             if self.setting.episodes is not None:
                 outcome.tallies.append(Tally(relation.axes, episodes=self.setting.episodes))
             self._actions.append((partial(self._take, lemma, i, relation, {}), relation.slots))
         if self.setting.episodes is not None:
             outcome.series = [self.record(total) for _, total in lemma.waterfall]
-
-    def _rtol(self, lemma: Lemma, i: int) -> float:
-        single = self.setting.single and not self.setting.statements.reads(lemma, i).isdisjoint(
-            self.setting.single
-        )
-        return RTOL_SINGLE if single else RTOL
 
     def _take(
         self,
@@ -182,7 +178,8 @@ class Judge:
         outcome, sure = self.outcomes[lemma], lemma.fails_at_most is None
         start = None if self.setting.episodes is None else block["k"].item(0)
         until = self._events_until(lemma)
-        checks = relation.checks(sizes, *values, rtol=self._rtol(lemma, i))
+        rtol = self.setting.statements.rtol(lemma, i, self.setting.single)
+        checks = relation.checks(sizes, *values, rtol=rtol)
         on_events = checks.before(until, start)
         checks = on_events if sure else checks
         outcome.doubt = outcome.doubt or checks.doubt

@@ -7,6 +7,7 @@ None where nothing can have cancelled, and often a constant, so that most checks
 
 import math
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -81,6 +82,10 @@ class Rounding:
             )
             self._known[x] = known
         return self._known[top]
+
+    def take_as_given(self, x: Term) -> None:
+        """Nothing has cancelled in `x`, as far as is known."""
+        self._known[x] = Known()
 
     def _derived(self, x: Term) -> Known:
         if x in self.inputs:
@@ -263,7 +268,7 @@ class Rounding:
             assumed = kept
         if whole:
             return replace(kept, ties=True)
-        pushed = x + abs(formula - x) + finer.rtol * finer._size(formula)
+        pushed = x + abs(_with_the_same_jumps(x, earlier) - x) + finer.rtol * finer._size(formula)
         shadow = recursive(pushed, earlier, first + finer.rtol * finer._size(first), labels)
         return replace(kept, hidden=finite((shadow - x) / self.rtol), fragile=True)
 
@@ -281,6 +286,15 @@ class Rounding:
         whole, ties = picked and all(y.whole for y in finite), picked and all(y.ties for y in finite)
         low = 0 if all(y.low >= 0 for y in parts) else -math.inf
         return Known(hidden, low=low, whole=whole, ties=ties, covered=all(y.covered for y in parts))
+
+
+def _with_the_same_jumps(x: Term, earlier: Term) -> Term:
+    """The step of the recursion `x` from another value, with each jump as `x` itself took it."""
+    step, operands, before = x.options["step"], x.args[2:], copy(x)
+    before.options = {**x.options, "step": replace(step, before=True)}
+    taken = step.registers(before, operands)
+    formula: Term = step.formula(earlier, operands, lambda i, _: taken[i])
+    return formula
 
 
 def numeric_operands(x: Term) -> list[Term]:

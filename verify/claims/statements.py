@@ -1,9 +1,9 @@
 """Lemmas as one program, over the keys that a run or a point supplies."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from operator import add
 from typing import Any
 
@@ -16,9 +16,9 @@ from verify.claims.functions import Min
 from verify.claims.lemma import Lemma
 from verify.claims.printing import text
 from verify.claims.quantity import is_intermediate
-from verify.claims.rounding import RTOL_SINGLE, Rounding
+from verify.claims.rounding import RTOL, RTOL_SINGLE, Rounding
 from verify.claims.terms import Axes, Term, as_condition, ordered, term
-from verify.claims.ties import Ties
+from verify.claims.ties import Ties, room_at_tie
 
 _ALWAYS, _ONE = term(0) <= 1, term(1)
 # What cancellation leaves is 0, or about an ulp. A side below this share of the tolerance is neither.
@@ -76,23 +76,37 @@ class Statements:
     def __init__(self, program: Program, horizon: Term = _ONE, inputs: Mapping[Term, bool] | None = None):
         self.program, self._horizon, self._inputs = program, horizon, inputs or {}
         self.reads, self.relation = cache(self._reads), cache(self._relation)
-        self._rounding = cache(self._new_rounding)
+        self._rounding, self._ties = cache(self._new_rounding), cache(self._new_ties)
 
     def _reads(self, lemma: Lemma, i: int | None = None) -> frozenset[Any]:
         """The keys on which relation `i` depends, or else all that is evaluated for the lemma."""
         chosen = lemma.terms if i is None else [x for x in (lemma.links[i], lemma.where) if x is not None]
         return self.program.reads(*(self.program.add(x) for x in chosen if not is_intermediate(x)))
 
-    def _new_rounding(self, rtol: float, scaled: Lemma | None) -> tuple[Rounding, Ties]:
+    def _new_rounding(self, rtol: float, scaled: Lemma | None) -> Rounding:
         """A lemma's `scale` lowers the floor of its NumPy quantities, or takes its place."""
         floor: Term | None = self._horizon
         if scaled is not None and scaled.scale is not None:
             floor = None if term(scaled.scale).axes else Min(self._horizon, scaled.scale)
-        rounding = Rounding(rtol, floor, self._horizon, self._inputs, self.program.stand_ins)
-        return rounding, Ties(rounding)
+        return Rounding(rtol, floor, self._horizon, self._inputs, self.program.stand_ins)
 
-    def _relation(self, lemma: Lemma, i: int, rtol: float) -> Relation:
-        (rounding, tied), link = self._rounding(rtol, None if lemma.scale is None else lemma), lemma.links[i]
+    def _new_ties(self, single: frozenset[str], scaled: Lemma | None) -> Ties:
+        def rounding(x: Term) -> Rounding:
+            return self._rounding(_rtol(self.program.reads(self.program.add(x)), single), scaled)
+
+        return Ties(rounding)
+
+    def rtol(self, lemma: Lemma, i: int, single: Collection[str]) -> float:
+        """The tolerance of relation `i`, where the keys in `single` are float32."""
+        return _rtol(self.reads(lemma, i), single) if single else RTOL
+
+    def tied(self, lemma: Lemma, x: Term, single: frozenset[str] = frozenset()) -> Term:
+        """A term of the lemma, in the form that is evaluated."""
+        return self._ties(single, _if_scaled(lemma))(x)
+
+    def _relation(self, lemma: Lemma, i: int, single: frozenset[str]) -> Relation:
+        rounding = self._rounding(self.rtol(lemma, i, single), _if_scaled(lemma))
+        link, tied = lemma.links[i], partial(self.tied, lemma, single=single)
         sides = [tied(side) for side in link.args]
         left, right = (rounding[side] for side in sides)
         sizes = [term(x) for x in (left.hidden, right.hidden, lemma.scale) if x is not None]
@@ -100,7 +114,7 @@ class Statements:
         trivial, live_when = (lemma.trivial_bound, lemma.live_when) if i == 0 else (None, None)
         operands = (
             *sides,
-            term(math.inf) if trivial is None else _just_below(trivial),
+            term(math.inf) if trivial is None else _just_below(tied(trivial), sides[1], rounding),
             reduce(add, sizes) if sizes else term(0),
             where,
             _ALWAYS if live_when is None else tied(as_condition(live_when)),
@@ -111,6 +125,18 @@ class Statements:
         return Relation(link, axes, slots, *facts, left.floored or right.floored)
 
 
-def _just_below(trivial: Term) -> Term:
+def _rtol(reads: frozenset[Any], single: Collection[str]) -> float:
+    return RTOL if reads.isdisjoint(single) else RTOL_SINGLE
+
+
+def _if_scaled(lemma: Lemma) -> Lemma | None:
+    """Lemmas without a `scale` share what is known of their terms."""
+    return None if lemma.scale is None else lemma
+
+
+def _just_below(trivial: Term, bound: Term, rounding: Rounding) -> Term:
     """A bound that only rounding has taken below the trivial one is not live."""
-    return Min(trivial * (1 - RTOL_SINGLE), trivial * (1 + RTOL_SINGLE))
+    below = Min(trivial * (1 - RTOL_SINGLE), trivial * (1 + RTOL_SINGLE))
+    if rounding[trivial].hidden is None and rounding[bound].hidden is None:
+        return below
+    return below - room_at_tie((bound, trivial), rounding)

@@ -17,13 +17,15 @@ from verify.base.errors import InputError
 from verify.base.jit import inline, kernel
 from verify.claims.printing import text
 from verify.claims.quantity import is_intermediate
-from verify.claims.terms import DEFINED, LENGTH, Axes, Op, Term
+from verify.claims.terms import DEFINED, JUMPS, LENGTH, Axes, Op, Term
 
 # The operations that `_apply` knows, each by its place here.
 _COMPILED = (
     *("add", "mul", "sub", "div", "min", "max", "select", "neg", "abs", "sqrt", "pow", "log", "exp"),
     *("floor", "ceil", "le", "lt", "eq", "ne", "and", "or", "not", "finite", "indicator"),
 )
+
+AtJump = Callable[[int, Term], Term]  # from the register and the term of a jump, what takes its place
 
 
 class Instruction(NamedTuple):
@@ -46,6 +48,7 @@ class Step:
     instructions: tuple[Instruction, ...]
     axes: tuple[Axes, ...]  # of each register
     result: int
+    before: bool = False  # the recursion gives the value from which each step starts, and not its result
 
     @cached_property
     def code(self) -> Ints | None:
@@ -55,14 +58,20 @@ class Step:
         rows = [(_COMPILED.index(x.op.name), *x.reads, 0, 0)[:4] for x in self.instructions]
         return np.array(rows, dtype=np.int64).reshape(-1, 4)
 
-    def formula(self, earlier: Term, operands: Sequence[Term]) -> Term:
+    @property
+    def jumps(self) -> bool:
+        return any(x.op in JUMPS for x in self.instructions)
+
+    def formula(self, earlier: Term, operands: Sequence[Term], at_jump: AtJump | None = None) -> Term:
         """The step as a term again."""
-        registers = [earlier, *operands]
+        return self.registers(earlier, operands, at_jump)[self.result]
+
+    def registers(self, earlier: Term, operands: Sequence[Term], at_jump: AtJump | None = None) -> list[Term]:
+        found = [earlier, *operands]
         for op, options, reads in self.instructions:
-            registers.append(
-                Term(op, [registers[i] for i in reads], self.axes[len(registers)], **dict(options))
-            )
-        return registers[self.result]
+            x = Term(op, [found[i] for i in reads], self.axes[len(found)], **dict(options))
+            found.append(at_jump(len(found), x) if at_jump and op in JUMPS else x)
+        return found
 
     def __call__(self, values: Sequence[Any], arithmetic: Mapping[str, Callable[..., Any]]) -> Array:
         """One step from the first registers. `arithmetic` replaces operations by name."""
@@ -139,7 +148,8 @@ def repeat(
         given[i] = np.moveaxis(aligned(x, step.axes[i], step.axes[0]), along, 0)
     flat = shape[0], math.prod(shape[1:])
     listed, out = np.moveaxis(rows, along, 0).copy().reshape(flat), np.empty(flat)
-    _repeat(step.code, step.result, table, listed, given.reshape(-1, *flat), np.zeros(len(step.axes)), out)
+    shown, registers = 0 if step.before else step.result, np.zeros(len(step.axes))
+    _repeat(step.code, step.result, shown, table, listed, given.reshape(-1, *flat), registers, out)
     return np.moveaxis(out.reshape(shape), 0, along)
 
 
@@ -160,7 +170,7 @@ def _repeat_plainly(
         earlier = np.where(table.started[place], table.values[place], _member(first, axes, k))
         members = [_member(x, step.axes[i], k) for i, x in enumerate(operands, 1)]
         table.values[place], table.started[place] = step([earlier, *members], arithmetic), True
-        _member(out, axes, k)[...] = table.values[place]
+        _member(out, axes, k)[...] = earlier if step.before else table.values[place]
     return out
 
 
@@ -223,7 +233,14 @@ def _apply(op: int, a: float, b: float, c: float) -> float:
 
 @kernel
 def _repeat(
-    code: Ints, result: int, table: Table, rows: Ints, given: Floats, registers: Floats, out: Floats
+    code: Ints,
+    result: int,
+    shown: int,
+    table: Table,
+    rows: Ints,
+    given: Floats,
+    registers: Floats,
+    out: Floats,
 ) -> None:
     """`given` holds the first values, and then each operand."""
     for k in range(out.shape[0]):
@@ -236,5 +253,5 @@ def _repeat(
             for i in range(len(code)):
                 a, b, c = np.uint64(code[i, 1]), np.uint64(code[i, 2]), np.uint64(code[i, 3])
                 registers[len(given) + i] = _apply(code[i, 0], registers[a], registers[b], registers[c])
-            out[k, column] = table.values[row, column] = registers[result]
+            out[k, column], table.values[row, column] = registers[shown], registers[result]
             table.started[row, column] = True

@@ -72,6 +72,7 @@ class Tally:
         self.histogram = np.zeros(BINS, dtype=np.int64)
         self.slack_sum = np.zeros(1)  # over live checks
         self.any_ratio = np.full(1, -1.0)  # the largest over all checks, live or not
+        self.failed_ratio = -1.0  # the largest over the checks that failed
         self.curve = np.zeros((len(grid(episodes)), 7))
         self.curve[:, SCORE] = np.inf
         self.marks: dict[int, Mark] = {}
@@ -121,8 +122,8 @@ class Tally:
         arguments: Any = *flat, *rule, *layout, *state
         earlier = self.counts[VIOLATIONS]
         changed = _scan(*arguments)
-        if self.counts[VIOLATIONS] > earlier and not self.beyond_any_factor:
-            self.beyond_any_factor = bool(np.any(checks.failed & ~((checks.rhs > 0) & (checks.lhs < np.inf))))
+        if self.counts[VIOLATIONS] > earlier:
+            self._note_failures(checks)
         for mark in range(changed.bit_length()):
             if changed >> mark & 1:
                 score, row, column, lhs, rhs = self._marks[mark].tolist()
@@ -131,6 +132,14 @@ class Tally:
                 self.marks[mark] = Mark(score, locate(at, int(row) - start) if locate else at, lhs, rhs)
                 if mark == LEAST_SLACK and checks.rtol == RTOL:
                     self.forgiven = bool(is_wide(score, lhs, rhs))
+
+    def _note_failures(self, checks: Checks) -> None:
+        failed, lhs, rhs = np.broadcast_arrays(checks.failed, checks.lhs, checks.rhs)
+        lhs, rhs = lhs[failed], rhs[failed]
+        self.beyond_any_factor |= not np.all((rhs > 0) & (lhs < np.inf))
+        if not checks.identity:
+            with np.errstate(all="ignore"):
+                self.failed_ratio = float(np.fmax.reduce((lhs / rhs)[rhs > 0], initial=self.failed_ratio))
 
 
 def _flat(x: Any, kind: type, shape: tuple[int, ...], chunk: int) -> tuple[Array, bool]:

@@ -254,6 +254,7 @@ NOT = Op("not", np.logical_not, "not {0}", r"\neg {0}", LOGIC, (ATOM,), conditio
 INDICATOR = Op("indicator", lambda p: p * 1.0, "1[{0}]", r"\mathbf 1\left[{0}\right]", conditions=(0,))
 DEFINED = Op("defined", lambda value: value, "", "", elementwise=False)  # another name for its operand
 LENGTH = Op("length", lambda x, at: np.float64(x.shape[at]), "#{0}", r"\#{0}", elementwise=False)
+JUMPS = (LE, LT, EQ, NE, FLOOR, CEIL)  # where the least rounding may change the result by 1
 
 _MIRRORED: dict[np.ufunc, np.ufunc] = {np.greater_equal: np.less_equal, np.greater: np.less}
 _ARITHMETIC = (ADD, SUB, MUL, DIV, POW, NEG, ABS, SQRT, LOG, EXP, FLOOR, CEIL, MIN, MAX)

@@ -4,22 +4,27 @@ In floats, the gap of an optimal policy may be 4e-16, and 7 / 10 - 0.5 is below 
 turn such an error into a whole unit, so it is evaluated with a little room on the side of the tie.
 """
 
+from collections.abc import Callable
 from copy import copy
 
 from verify.claims import terms
-from verify.claims.functions import ceil, floor
+from verify.claims.checks import WIDE
+from verify.claims.functions import Min, ceil, floor, select
+from verify.claims.recursions import placeholder, recursive
 from verify.claims.rounding import RTOL, Rounding, finite, numeric_operands
-from verify.claims.terms import Term, in_order
+from verify.claims.terms import JUMPS, Term, in_order
 
 _SHARE = 1 / 64  # of a check's tolerance in float64, since too much room would hide a real difference
+_MOST_FOR_FLOOR = 0.25  # a whole number stays its own floor, however large it is
 
 
 class Ties:
-    """Call it on a term, for the form of it that is evaluated."""
+    """Call it on a term, for the form of it that is evaluated. `rounding` gives the precision of each jump,
+    which is that of what the jump itself reads.
+    """
 
-    def __init__(self, rounding: Rounding):
+    def __init__(self, rounding: Callable[[Term], Rounding]):
         self._rounding = rounding
-        self._rtol = RTOL * _SHARE if rounding.rtol == RTOL else rounding.rtol
         self._forms: dict[Term, Term] = {}
 
     def __call__(self, top: Term) -> Term:
@@ -29,25 +34,48 @@ class Ties:
             if any(new is not old for new, old in zip(args, x.args, strict=True)):
                 form = copy(x)
                 form.args = args
-            self._forms[x] = self._with_room(form)
+            if x.op in JUMPS:
+                form = _with_room(form, self._rounding(x))
+            elif x.op.name == "recursion" and x.options["step"].jumps:
+                form = _with_room_in_steps(form, self._rounding(x))
+            self._forms[x] = form
         return self._forms[top]
 
-    def _with_room(self, x: Term) -> Term:
-        if x.op not in _STEPS or all(self._rounding[arg].whole for arg in x.args):
-            return x
-        a, b = x.args[0], x.args[-1]
-        # Near a tie either side gives the size of both, and the one with fewer axes costs less.
-        size = abs(min(b, a, key=lambda side: ("episode" in side.axes, len(side.axes))))
-        for arg in x.args:
-            if (hidden := self._rounding[arg].hidden) is not None:
-                size = size + hidden
-        room = self._rtol * finite(size)
-        if x.op in (terms.FLOOR, terms.CEIL):
-            return floor(a + room) if x.op is terms.FLOOR else ceil(a - room)
-        if x.op in (terms.LE, terms.LT):
-            return a <= b + room if x.op is terms.LE else a < b - room
-        equal = (abs(a - b) <= room) | (a == b)
-        return equal if x.op is terms.EQ else ~equal
+
+def _with_room_in_steps(x: Term, rounding: Rounding) -> Term:
+    if rounding[x].whole:
+        return x
+    (labels, first, *operands), earlier = x.args, placeholder("y", x.axes)
+    rounding.take_as_given(earlier)
+    formula = x.options["step"].formula(earlier, operands, lambda _, jump: _with_room(jump, rounding))
+    return recursive(formula, earlier, first, labels)
 
 
-_STEPS = (terms.LE, terms.LT, terms.EQ, terms.NE, terms.FLOOR, terms.CEIL)
+def _with_room(x: Term, rounding: Rounding) -> Term:
+    if all(rounding[arg].whole for arg in x.args):
+        return x
+    a, b, room = x.args[0], x.args[-1], room_at_tie(x.args, rounding)
+    if x.op is terms.FLOOR:
+        return floor(a + Min(room, _MOST_FOR_FLOOR))
+    if x.op is terms.CEIL:
+        return ceil(a - Min(room, _MOST_FOR_FLOOR)) + 0  # -0.0 would turn the sign of a quotient
+    if x.op in (terms.LE, terms.LT):
+        return a <= b + room if x.op is terms.LE else a < b - room
+    equal = (abs(a - b) <= room) | (a == b)
+    return equal if x.op is terms.EQ else ~equal
+
+
+def room_at_tie(sides: tuple[Term, ...], rounding: Rounding) -> Term:
+    """How far apart the sides of a condition may be and still count as equal."""
+    # Near a tie either side gives the size of both, and the one with fewer axes costs less.
+    size = abs(min(reversed(sides), key=lambda side: ("episode" in side.axes, len(side.axes))))
+    for side in sides:
+        if (hidden := rounding[side].hidden) is not None:
+            size = size + hidden
+    rtol = RTOL * _SHARE if rounding.rtol == RTOL else rounding.rtol
+    room = rtol * finite(size)
+    # A floor is only a guess at what cancels. It must not make `tail <= 1e-30` true of a tail of 1e-15.
+    plain = [side for side in sides if not rounding[side].floored]
+    if len(plain) == 1 < len(sides) and rounding[plain[0]].hidden is None:
+        return select(plain[0] == 0, room, Min(room, max(WIDE, rtol) * finite(abs(plain[0]))))
+    return room
