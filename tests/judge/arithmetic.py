@@ -12,6 +12,7 @@ import mpmath
 
 ULP = 2.0**-52
 FINER = 1e-20  # our own error is below this share of the error of floats
+TIED = 256  # sides within so many times their error may count as equal: a 64th of the widest tolerance
 PRECISE = mpmath.mp.clone()
 PRECISE.dps = 60
 
@@ -190,7 +191,9 @@ def floor(a):
     distance = abs(float(a.value - round(a.value)))
     if not a.exact and distance <= FINER * a.error:
         return UNKNOWN
-    if a.error and distance <= 4 * a.error:
+    if distance == 0 and a.exact and not a.jumpy and TIED * a.error < 0.25:
+        return rounded(a.value)
+    if (a.error or distance) and distance <= TIED * (a.error + ULP * abs(a.near)):
         return rounded(math.floor(a.value), 1 + a.error, a.exact, True)
     return rounded(math.floor(a.value), exact=a.exact)
 
@@ -219,12 +222,16 @@ def smaller(a, b):
     return negative(larger(negative(a), negative(b)))
 
 
-def comparison(holds):
+def comparison(holds, ties=True):
+    """With `ties`, equal sides count as equal however floats round them, and nearly equal ones may."""
+
     def compare(a, b):
         if a.undefined or b.undefined or a.unknown or b.unknown:
             return UNKNOWN
         truth, error = int(holds(a.value, b.value)), a.error + b.error
-        if not error or abs(a.near - b.near) > 4 * error:
+        tie = a.value == b.value and (not error or (ties and a.exact and b.exact and not a.jumpy | b.jumpy))
+        size = sum(abs(x.near) for x in (a, b) if x.finite)
+        if tie or abs(a.near - b.near) > TIED * (error + ULP * size):
             return ONE if truth else ZERO
         if not (a.finite and b.finite):
             return UNKNOWN
@@ -236,6 +243,7 @@ def comparison(holds):
 
 
 at_most, below, equal = map(comparison, (operator.le, operator.lt, operator.eq))
+same = comparison(operator.eq, ties=False)
 
 
 def negation(p):

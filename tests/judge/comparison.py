@@ -28,7 +28,7 @@ class Comparison:
 
     @property
     def verdict(self):
-        return self.result.verdict if self.result else "refused"
+        return "refused" if self.result is None else self.result.verdict
 
     def __str__(self):
         return f"{self.batch.lemma(self.index)}\n    with seed {self.batch.seed}: {self.disagreements}"
@@ -47,7 +47,10 @@ def compare(domain, statements, folder, seed=0, **options):
 def _batch_size(domain, statement):
     """The further runs of probability claims could not be told apart, and a refusal ends the whole call."""
     if domain is RUNS:
-        return 1 if statement.fails_at_most else BATCH
+        if statement.fails_at_most:
+            return 1
+        names = statement.names()  # an agent may hide its bonus from a batch that does not read it
+        return 10 if "bonus" not in names and names & {"own_bonus", "declared_bonus", "value_cap"} else BATCH
     if domain is SAMPLES:
         return 1 if _lacks_trials(statement) else 5
     with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """The leaves of statements: how a file declares them, and their values at a point, in trials or on a run."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -152,12 +153,15 @@ RUNS = Domain(
     {
         **dict.fromkeys(["S", "A", "H", "K", "delta", "L", "L2", "pi"], ""),
         **dict.fromkeys(["k", "gap", "regret", "moves"], "episode"),
-        "h": "stage",
+        **dict.fromkeys(["h", "value_cap"], "stage"),
         **dict.fromkeys(["xi", "cell", "n", "l1_error", "optimal_value_error", "mood"], "episode stage"),
         "V_star": "stage state",
         **dict.fromkeys(["r", "Q_star"], "stage state action"),
         **dict.fromkeys(["V_hat", "V_pi", "Delta", "occupancy"], "episode stage state"),
         **dict.fromkeys(["Q_hat", "bonus", "N", "action_probability"], "episode stage state action"),
+        **dict.fromkeys(
+            ["own_bonus", "declared_bonus", "r_hat", "variance_hat"], "episode stage state action"
+        ),
         **dict.fromkeys(["p", "p_hat"], "episode stage next_state"),
     },
     """
@@ -205,7 +209,7 @@ def draw_mdp(rng):
     }
 
 
-def on_run(mdp, episodes, delta):
+def on_run(mdp, episodes, delta, agent):
     """All that the manual's notation names, from the model and from what the agent recorded."""
     H, S, A = np.shape(mdp["r"])
 
@@ -269,7 +273,31 @@ def on_run(mdp, episodes, delta):
     error = subtract(run["p_hat"], run["p"])
     run["l1_error"] = computed(summed(terms.absolute(error), "next_state"))
     run["optimal_value_error"] = computed(terms.absolute(terms.mean_next(error, run["V_star"])), H)
+    run["variance_hat"] = terms.empirical_variance(run, run["V_hat"])
+    run["r_hat"] = run["r"]
+    if agent == "Learner":
+        paid = multiply(multiply(run["in"], run["chosen"]), recorded("rewards", "stage"))
+        totals = terms.previous(terms.running(ar.add, paid), table(ar.ZERO))
+        run["r_hat"] = divide(totals, each(ar.larger, 2)(run["N"], decimals(1)))
+    formula, cap = declared(run, agent)
+    run["declared_bonus"], run["value_cap"] = computed(formula, H), cap
+    run["own_bonus"] = run["declared_bonus"] if agent == "Terse" else run["bonus"]
+    run["r_hat"] = computed(np.broadcast_arrays(run["r_hat"], run["N"])[0], H)
     return run
+
+
+def declared(run, agent):
+    """The formula for the bonus and the cap of each class in agent.py. `Recorder` has the printed ones."""
+    H, N, h, k, one = run["H"], run["N"], run["h"], run["k"], decimals(1)
+    if agent == "Learner":
+        root = terms.sqrt(divide(terms.log(add(k, decimals(2))), add(N, one)))
+        return divide(root, add(h, one)), subtract(H, divide(h, decimals(2)))
+    if agent == "Terse":
+        formula = divide(k, multiply(decimals(10), N))
+        formula = each(lambda x: ar.Number(math.inf) if x.undefined else x, 1)(formula)
+        return formula, np.broadcast_arrays(decimals(2.5), h)[0]
+    radius = multiply(add(H, H), terms.sqrt(divide(run["L"], add(N, one))))
+    return each(ar.smaller, 2)(subtract(H, h), radius), subtract(H, h)
 
 
 def occupancy(mdp, episodes):

@@ -4,13 +4,16 @@ import json
 import random
 import shutil
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from judge import domains
+from judge.arithmetic import same
 from judge.domains import INPUTS, RUNS, SAMPLES
 from judge.expected import Expected
+from judge.terms import value
 
 import verify
 
@@ -33,6 +36,10 @@ class Batch:
     def __post_init__(self):
         rng = random.Random(self.seed)
         self.mdp, self.episodes, self.runs = domains.draw_mdp(rng), rng.randint(7, 8), rng.choice([1, 1, 2])
+        reads_bonus = any("bonus" in x.names() for x in self.statements)
+        self.agent = rng.choice(["Recorder", "Learner"])
+        if rng.random() < 0.7 and not reads_bonus:
+            self.agent = "Terse"
         self.ids = [f"{self.prefix}-{i}" for i in range(len(self.statements))]
         self.draws = {id: [] for id in self.ids}
 
@@ -58,9 +65,8 @@ class Batch:
         agent, mdp = shutil.copy(Path(__file__).with_name("agent.py"), self.folder), self.folder / "mdp.json"
         mdp.write_text(json.dumps(self.mdp))
         (self.folder / "episodes.jsonl").write_text("")
-        options = (
-            f"mdp={str(mdp)!r}, algorithm={f'{agent}:Recorder'!r}, episodes={self.episodes}, runs={self.runs}"
-        )
+        algorithm = f"{agent}:{self.agent}"
+        options = f"mdp={str(mdp)!r}, algorithm={algorithm!r}, episodes={self.episodes}, runs={self.runs}"
         return f"{IMPORTS}{self.declarations()}runs = Runs('ucbvi', {options}, delta={DELTA})\n"
 
     def lemmas(self):
@@ -93,7 +99,7 @@ class Batch:
 
     def expected(self, trials):
         """The judge's answer for each statement, on the same points, runs, or number of `trials`."""
-        runs = [domains.on_run(self.mdp, episodes, DELTA) for episodes in self.recorded()]
+        runs = [domains.on_run(self.mdp, episodes, DELTA, self.agent) for episodes in self.recorded()]
         for id, statement, count in zip(self.ids, self.statements, trials, strict=True):
             if self.domain is RUNS:
                 points = runs
@@ -102,12 +108,19 @@ class Batch:
                 points = [domains.in_trials(statement.points()[0], drawn)]
             else:
                 points = map(domains.at_inputs, statement.points())
-            settled = (
-                self.domain is INPUTS and not replace(statement, scale=None).names() & self.domain.opaque
-            )
+                points = list(points)
+            settled = self.domain is INPUTS and _is_settled(replace(statement, scale=None), points)
             if not settled and self.domain is not RUNS and statement.jumps():
                 points = map(domains.shaken, points)
             yield Expected(statement, points, settled)
+
+
+def _is_settled(statement, points):
+    """Exact arithmetic has no form for a @quantity, nor for the repeats of irrational numbers."""
+    if statement.names() & INPUTS.opaque:
+        return False
+    labels = (value(x.args[0], point) for x in statement.nodes() if x.name == "repeats" for point in points)
+    return not any(same(a, b).unknown for x in labels for a, b in combinations(x.flat, 2))
 
 
 def _array(x):

@@ -47,7 +47,10 @@ class Statement:
     def jumps(self):
         """Whether a side has a step function in it."""
         names = {x.name for part in self.parts for side in part.sides for x in side.walk() if x.args}
-        return any(name in ("floor", "ceil", "repeats") or TERMS[name].condition for name in names)
+        return any(
+            name in ("floor", "ceil", "repeats") or "resetting" in name or TERMS[name].condition
+            for name in names
+        )
 
     def points(self):
         """Its examples, less the arrays that it does not use."""

@@ -270,7 +270,7 @@ def running_mean(line):
 
 
 def repeats(line):
-    return [ar.total(ar.equal(x, y) for y in line[:i]) for i, x in enumerate(line)]
+    return [ar.total(ar.same(x, y) for y in line[:i]) for i, x in enumerate(line)]
 
 
 def stopped(line, when):
@@ -385,6 +385,18 @@ def empirical(run, f):
     return each(ar.select, 3)(last, mean_next(run["rows"], f), mean_next(run["seen rows"], f))
 
 
+def variance(mean, run, f):
+    spread = subtract(mean(run, multiply(f, f)), multiply(mean(run, f), mean(run, f)))
+    return each(ar.larger, 2)(spread, table(ar.ZERO))
+
+
+def true_mean(run, f):
+    return in_each_episode(run, mean_next(run["rows"], f))
+
+
+true_variance, empirical_variance = partial(variance, true_mean), partial(variance, empirical)
+
+
 def expect(run, x):
     return summed(multiply(run["occupancy"], played(run, x)), "state")
 
@@ -423,13 +435,9 @@ of_run("expect", by_cell, expect, "state action", "episode stage")
 of_run("at_start", by_state, at_start, "stage state", "")
 of_run("arrived", by_state, arrived, "state", "episode stage")
 of_run("surprise", by_state, surprise, "state", "episode stage")
-of_run(
-    "P",
-    by_state,
-    lambda run, f: in_each_episode(run, mean_next(run["rows"], f)),
-    "",
-    "episode stage state action",
-)
+of_run("P", by_state, true_mean, "", "episode stage state action")
+of_run("variance", by_state, true_variance, "", "episode stage state action")
+of_run("empirical_variance", by_state, empirical_variance, "", "episode stage state action")
 of_run("empirical", by_state, empirical, "", "episode stage state action")
 
 # Recursions. Each step is a function of the value so far and of two terms.
@@ -438,6 +446,10 @@ STEPS = {
     "linear": ("lambda z: {0} * z + {1}", lambda z, a, b: ar.add(ar.multiply(a, z), b)),
     "clipped": ("lambda z: Min(z + {0}, {1})", lambda z, a, b: ar.smaller(ar.add(z, a), b)),
     "folded": ("lambda z: abs(z - {0}) + {1}", lambda z, a, b: ar.add(ar.absolute(ar.subtract(z, a)), b)),
+    "resetting": (
+        "lambda z: select(z + {0} <= {1}, z + {0}, 0)",
+        lambda z, a, b: ar.select(ar.at_most(ar.add(z, a), b), ar.add(z, a), ar.ZERO),
+    ),
 }
 
 

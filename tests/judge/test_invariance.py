@@ -31,7 +31,7 @@ def batches(tmp_path_factory):
     for domain, count in ((INPUTS, 50), (RUNS, 40), (SAMPLES, 12)):
         folder = tmp_path_factory.mktemp(domain.name)
         drawn = [x for x in generate(domain, count, SEED) if domain is not RUNS or not x.fails_at_most]
-        accepted = [x.statement for x in compare(domain, drawn, folder, SEED) if x.result]
+        accepted = [x.statement for x in compare(domain, drawn, folder, SEED) if x.result is not None]
         batch = Batch(domain, accepted, folder, SEED, prefix=domain.name)
         found[domain.name] = batch, batch.results()
         assert len(set(refuted(found[domain.name][1]))) == 2
