@@ -397,8 +397,13 @@ def true_mean(run, f):
 true_variance, empirical_variance = partial(variance, true_mean), partial(variance, empirical)
 
 
+def weighted(mass, x):
+    """What has no chance adds nothing to a mean, even where it is infinite or undefined."""
+    return ar.ZERO if mass.value == 0 and not x.finite else ar.multiply(mass, x)
+
+
 def expect(run, x):
-    return summed(multiply(run["occupancy"], played(run, x)), "state")
+    return summed(each(weighted, 2)(run["occupancy"], played(run, x)), "state")
 
 
 def surprise(run, f):

@@ -13,7 +13,7 @@ from judge.terms import TERMS
 import verify
 import verify.quantities
 
-COUNTS = ((INPUTS, 900), (RUNS, 400), (SAMPLES, 80))
+COUNTS = ((INPUTS, 600), (RUNS, 300), (SAMPLES, 60))
 # Public names that state nothing. Classes are left out as such.
 NO_TERMS = {"run", "checks", "check_family", "evaluate", "term", "RTOL", "known_rewards"}
 # It needs a plan that is a backup of its own model, and tests/quantities holds it against a reference.
@@ -22,7 +22,15 @@ NOT_GENERATED = {"model_error"}
 
 @pytest.fixture(scope="module")
 def statements():
-    return {domain.name: generate(domain, count, seed=0) for domain, count in COUNTS}
+    """So many of each domain, and of as many more those that bring a new term."""
+    found = {}
+    for domain, count in COUNTS:
+        found[domain.name], seen = [], set()
+        for i, x in enumerate(generate(domain, 2 * count, seed=0)):
+            if i < count or x.names() - seen:
+                found[domain.name].append(x)
+                seen |= x.names()
+    return found
 
 
 @pytest.mark.parametrize("domain", [INPUTS, RUNS, SAMPLES], ids=lambda x: x.name)

@@ -12,11 +12,11 @@ import verify
 from verify.campaign import summary
 from verify.claims import judge as engine
 from verify.claims.checks import Checks
-from verify.claims.statements import Relation
+from verify.claims.statements import Relation, Statements
 
 
 def wide_tolerance(patch):
-    patch.setattr(engine, "RTOL", 1e-5)
+    patch.setattr(Statements, "rtol", lambda *_: 1e-5)
 
 
 def events_ignored(patch):
@@ -75,7 +75,7 @@ BREAKAGES = {
 
 @pytest.fixture(scope="module")
 def statements():
-    sizes = ((INPUTS, 500), (RUNS, 400), (SAMPLES, 40))
+    sizes = ((INPUTS, 500), (RUNS, 400), (SAMPLES, 120))
     return {
         domain.name: [x for x in generate(domain, n, seed=0) if not x.fails_at_most] for domain, n in sizes
     }
