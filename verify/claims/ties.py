@@ -68,7 +68,8 @@ def _with_room(x: Term, rounding: Rounding) -> Term:
 def room_at_tie(sides: tuple[Term, ...], rounding: Rounding) -> Term:
     """How far apart the sides of a condition may be and still count as equal."""
     # Near a tie either side gives the size of both, and the one with fewer axes costs less.
-    size = abs(min(reversed(sides), key=lambda side: ("episode" in side.axes, len(side.axes))))
+    cheaper = min(reversed(sides), key=lambda side: ("episode" in side.axes, len(side.axes)))
+    size = abs(cheaper)
     for side in sides:
         if (hidden := rounding[side].hidden) is not None:
             size = size + hidden
