@@ -95,6 +95,10 @@ def test_a_condition_on_an_infinite_side_is_decided(infinite):
     assert at({x: 0}, infinite <= 5).min_slack == -np.inf
 
 
+def test_a_negative_side_below_an_infinite_one_gives_no_constant():
+    assert at({x: 0}, x - 1 <= 1 / x).best_constant is None
+
+
 def test_repeats_of_irrational_numbers():
     c = integer(0, 2, episode=3)
     repeats = v.repeats(v.e + c)

@@ -206,7 +206,8 @@ def _judge(c: _Chunk, i: int, count: int) -> tuple[Any, Any, Any, Any]:
     fails = applies & breaks(a, b, slack, size, c.rtol, four(c.strict))
     live = applies & may_be_live & (b < trivial)
     slack = where(slack == slack, slack, where(a == b, 0.0, -np.inf))
-    has_ratio = applies & (b > where(rounding < np.inf, rounding, 0.0)) & (ratio >= 0) & (not c.identity)
+    signs = (a >= 0) & (b > where(rounding < np.inf, rounding, 0.0))
+    has_ratio = applies & signs & (ratio >= 0) & (not c.identity)
     return live, fails, slack, where(has_ratio, ratio, -1.0)
 
 
