@@ -1,5 +1,6 @@
 """The checks of one relation on one block or one point, and the one rule by which a check fails."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -82,12 +83,18 @@ class Checks:
 
     @property
     def forgiven(self) -> bool:
-        """Whether a check that applies is off by a wide margin, though it may be within its tolerance."""
+        """Whether a check that applies may be off by a wide margin, and yet within its tolerance."""
+        if self.rtol < WIDE / 2 and self.rtol * np.max(self.size) < WIDE / 2:
+            return False  # no tolerance is that wide
         slack = self.slack
         return bool((slack < -WIDE).any() and np.any(self.applies & is_wide(slack, self.lhs, self.rhs)))
 
     def against_rounding(self) -> tuple[bool, bool]:
         """Whether some check has a side above its tolerance, and whether some has two below it, neither 0."""
+        if any(np.ndim(side) == 0 and side == 0 for side in (self.lhs, self.rhs)):
+            return True, False  # there is no bound that could be too small
+        if not np.any(self.decided):
+            return False, False
         tolerance = self.tolerance
         swallowed = (abs(self.lhs) <= tolerance) & (abs(self.rhs) <= tolerance) & (tolerance < np.inf)
         small = swallowed & (self.lhs != 0) & (self.rhs != 0)
@@ -117,7 +124,7 @@ class Checks:
         `start` is the first episode of a run's block, and None at a point. With no episode axis, a statement
         is about the constants of a run, or else about the whole sequence of a point.
         """
-        if np.all(until == np.inf):
+        if until is math.inf or np.all(until == np.inf):
             return self
         later = (1,) * (len(self.axes) - 1)
         until = np.reshape(until, (-1, *later)) if "trial" in self.axes else np.max(until)

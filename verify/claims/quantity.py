@@ -12,8 +12,9 @@ _SERIALS = count()
 
 # What is known of a quantity's values, which decides the tolerance of a check on it. A "size" is a whole
 # number from 1, and a "count" one from 0. A "probability" and what is "drawn" are exact. A "value" of the
-# true model lies in [0, H], and what an agent has "shown" stands as it is. All else is "computed" in floats.
-Nature: TypeAlias = Literal["computed", "size", "count", "probability", "drawn", "value", "shown"]
+# true model lies in [0, H] and an "error" in [-H, H]. What an agent has "shown" stands as it is. All else is
+# "computed" in floats.
+Nature: TypeAlias = Literal["computed", "size", "count", "probability", "drawn", "value", "error", "shown"]
 
 
 class Quantity(Term):

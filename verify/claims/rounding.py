@@ -19,7 +19,7 @@ from verify.claims.functions import log, max_over, running_max, select, sqrt
 from verify.claims.quantity import Nature, Quantity, is_intermediate
 from verify.claims.recursions import placeholder, recursive
 from verify.claims.sequences import count
-from verify.claims.terms import Op, Term, in_order, term
+from verify.claims.terms import Axes, Op, Term, in_order, term
 
 RTOL = 4096 * float(np.finfo(np.float64).eps)  # 9e-13
 RTOL_SINGLE = 32 * float(np.finfo(np.float32).eps)  # 4e-6, where the agent's arrays are float32
@@ -70,6 +70,7 @@ class Rounding:
             "probability": Known(low=0, high=1, ties=True),
             "drawn": Known(ties=True),
             "value": Known(horizon, low=0, ties=True, covered=True),
+            "error": Known(horizon, covered=True),
             "shown": Known(horizon, ties=True),
         }
 
@@ -95,7 +96,7 @@ class Rounding:
             if x.scopes and known.hidden is not None:
                 known = replace(known, floored=True)
             if x in self.stand_ins:
-                return replace(known, hidden=_total(known.hidden, self[self.stand_ins[x]].hidden))
+                return replace(known, hidden=total(known.hidden, self[self.stand_ins[x]].hidden))
             return known
         if x.op.entries is not None:
             return self._picked(x)
@@ -111,7 +112,7 @@ class Rounding:
         known = self[x]
         if known.hidden is None:
             return self._abs(x)
-        return known.hidden if known.covered else self._abs(x) + known.hidden
+        return known.hidden if known.covered else _with(self._abs(x), known.hidden)
 
     def _number(self, x: Term) -> Known:
         value = float(x.op.compute(**x.options))
@@ -130,17 +131,17 @@ class Rounding:
 
     def _sum(self, x: Term, a: Term, b: Term) -> Known:
         p, q = self[a], self[b] if x.op is terms.ADD else self._negated(x, b)
-        whole, hidden = p.whole and q.whole, _total(p.hidden, q.hidden)
+        whole, hidden = p.whole and q.whole, total(p.hidden, q.hidden)
         same_sign = min(p.low, q.low) >= 0 or max(p.high, q.high) <= 0
         if not (whole or same_sign or p.covered or q.covered):
             # Either operand, with the result, bounds the other. The one with fewer axes costs less.
-            hidden = _total(hidden, self._abs(min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))))
+            hidden = total(hidden, self._abs(min(b, a, key=lambda y: ("episode" in y.axes, len(y.axes)))))
         low, high = p.low + q.low, p.high + q.high
         return Known(hidden, low, high, whole, ties=whole, covered=p.covered and q.covered)
 
     def _product(self, x: Term, a: Term, b: Term) -> Known:
         p, q = self[a], self[b]
-        hidden = _total(_times(p.hidden, self._abs(b)), _times(q.hidden, self._abs(a)))
+        hidden = total(_times(p.hidden, self._abs(b)), _times(q.hidden, self._abs(a)))
         # k * k * k, or 10**12 * k, soon passes 2^53.
         small = (
             not ("episode" in a.axes and "episode" in b.axes) and max(p.low, q.low, -p.high, -q.high) < 2**20
@@ -153,7 +154,7 @@ class Rounding:
 
     def _quotient(self, x: Term, a: Term, b: Term) -> Known:
         p, q = self[a], self[b]
-        above = _total(p.hidden, _times(q.hidden, abs(x)))
+        above = total(p.hidden, _times(q.hidden, abs(x)))
         hidden = None if above is None else above / self._abs(b)
         known = Known(hidden, ties=p.ties and q.ties, covered=p.covered)
         return replace(known, low=p.low / q.high) if p.low >= 0 and q.low >= 0 and q.high > 0 else known
@@ -171,9 +172,9 @@ class Rounding:
         if p.hidden is not None:
             hidden = abs((self._abs(a) + self.rtol * p.hidden) ** b - abs(x)) / self.rtol
         if not fixed and not p.whole:
-            hidden = _total(hidden, abs(x * b))
+            hidden = total(hidden, abs(x * b))
         if q.hidden is not None:
-            hidden = _total(hidden, finite(abs(x * log(self._abs(a))) * q.hidden))
+            hidden = total(hidden, finite(abs(x * log(self._abs(a))) * q.hidden))
         positive = p.low >= 0 or (fixed and q.low % 2 == 0)
         low = 1 if p.low >= 1 and q.low >= 0 else 0 if positive else -math.inf
         under_root = p.hidden is not None and p.low < 0 and not q.whole
@@ -183,14 +184,14 @@ class Rounding:
         p = self[a]
         hidden = None if p.hidden is None else finite(p.hidden / a)
         if not (p.whole or p.low >= 2 or p.high <= 0.5):  # near 1, the rounding of `a` is all that is left
-            hidden = _total(hidden, term(1))
+            hidden = total(hidden, term(1))
         return Known(hidden, low=math.log(p.low) if p.low > 0 else -math.inf)
 
     def _exponential(self, x: Term, a: Term) -> Known:
         return Known(_times(self[a].hidden, x), low=0, fragile=True)
 
     def _harmonic(self, x: Term, a: Term) -> Known:
-        return Known(_total(self[a].hidden, term(1)))
+        return Known(total(self[a].hidden, term(1)))
 
     def _rounded(self, x: Term, a: Term) -> Known:
         """A step function is exact, since `Ties` has settled where rounding could decide it."""
@@ -199,7 +200,7 @@ class Rounding:
     def _either(self, x: Term, a: Term, b: Term) -> Known:
         """The smaller or the larger of two."""
         p, q, end = self[a], self[b], min if x.op is terms.MIN else max
-        hidden = _total(*(finite(y) for y in (p.hidden, q.hidden) if y is not None))
+        hidden = total(*(finite(y) for y in (p.hidden, q.hidden) if y is not None))
         return Known(hidden, end(p.low, q.low), end(p.high, q.high), p.whole and q.whole, p.ties and q.ties)
 
     def _selected(self, x: Term, condition: Term, a: Term, b: Term) -> Known:
@@ -235,7 +236,7 @@ class Rounding:
         if hidden is not None and axis in hidden.axes:
             hidden = _along(x, hidden, axis, *([] if first is None else [term(0)]))
         low, high = min(p.low, q.low), max(p.high, q.high)
-        return Known(_total(hidden, q.hidden), low, high, p.whole and q.whole, p.ties and q.ties)
+        return Known(total(hidden, q.hidden), low, high, p.whole and q.whole, p.ties and q.ties)
 
     def _multiplied(self, x: Term, a: Term) -> Known:
         """Along an axis."""
@@ -280,7 +281,7 @@ class Rounding:
             hidden = Term(x.op, (hidden, *x.args[1:]), x.axes)
             hidden.options = x.options
         else:
-            hidden = _total(*(_largest(y.hidden, x.op.remembers) for y in parts if y.hidden is not None))
+            hidden = total(*(_largest(y.hidden, x.op.remembers) for y in parts if y.hidden is not None))
         # An infinite operand is a cap, and never an entry.
         finite = [y for y in parts if y.low < math.inf]
         whole, ties = picked and all(y.whole for y in finite), picked and all(y.ties for y in finite)
@@ -301,9 +302,29 @@ def numeric_operands(x: Term) -> list[Term]:
     return [arg for arg in x.args if not is_intermediate(arg)]
 
 
-def _total(*parts: Term | None) -> Term | None:
-    present = [part for part in parts if part is not None]
-    return reduce(add, present) if present else None
+class _Sum(Term):
+    """A sum that is grouped by axes, so that its small parts meet before they are added to a large one."""
+
+    def __init__(self, groups: dict[Axes, Term]):
+        *smaller, largest = (groups[axes] for axes in sorted(groups, key=lambda x: ("episode" in x, len(x))))
+        super().__init__(terms.ADD, (reduce(add, smaller), largest))
+        self.groups = groups
+
+
+def total(*parts: Term | None) -> Term | None:
+    """The sum of those that are not None."""
+    groups: dict[Axes, Term] = {}
+    for part in parts:
+        if part is not None:
+            for axes, x in part.groups.items() if isinstance(part, _Sum) else [(part.axes, part)]:
+                groups[axes] = groups[axes] + x if axes in groups else x
+    return _Sum(groups) if len(groups) > 1 else next(iter(groups.values()), None)
+
+
+def _with(x: Term, other: Term) -> Term:
+    found = total(x, other)
+    assert found is not None
+    return found
 
 
 def _times(hidden: Term | None, factor: Term) -> Term | None:

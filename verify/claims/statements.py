@@ -3,8 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache, partial, reduce
-from operator import add
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from verify.claims.functions import Min
 from verify.claims.lemma import Lemma
 from verify.claims.printing import text
 from verify.claims.quantity import is_intermediate
-from verify.claims.rounding import RTOL, RTOL_SINGLE, Rounding
+from verify.claims.rounding import RTOL, RTOL_SINGLE, Rounding, total
 from verify.claims.terms import Axes, Term, as_condition, ordered, term
 from verify.claims.ties import Ties, room_at_tie
 
@@ -109,13 +108,13 @@ class Statements:
         link, tied = lemma.links[i], partial(self.tied, lemma, single=single)
         sides = [tied(side) for side in link.args]
         left, right = (rounding[side] for side in sides)
-        sizes = [term(x) for x in (left.hidden, right.hidden, lemma.scale) if x is not None]
+        size = total(left.hidden, right.hidden, None if lemma.scale is None else term(lemma.scale))
         where = _ALWAYS if lemma.where is None else tied(as_condition(lemma.where))
         trivial, live_when = (lemma.trivial_bound, lemma.live_when) if i == 0 else (None, None)
         operands = (
             *sides,
             term(math.inf) if trivial is None else _just_below(tied(trivial), sides[1], rounding),
-            reduce(add, sizes) if sizes else term(0),
+            term(0) if size is None else size,
             where,
             _ALWAYS if live_when is None else tied(as_condition(live_when)),
         )

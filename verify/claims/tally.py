@@ -26,6 +26,7 @@ NEGATIVE, ZERO, LOWEST_POWER, BINS = 0, 1, -40, 82  # `histogram[2 + i]` starts 
 _ANY_LIVE, _ANY = 4, 5  # further things to search a chunk for, beside the marks
 _NOTHING = 0, np.inf, -1.0, np.inf, -1.0  # the extremes of a chunk that has none
 _KINDS = (np.float64,) * 4 + (np.bool_,) * 2  # of the arrays of `_Chunk`
+_ABOVE = 1 + 1e-15  # so that a ratio which stays the same is not taken for a record, by rounding
 _CHUNK = 512  # checks
 _SAMPLED_FROM, _STRIDE = 20_000, 127  # after so many live checks, the histogram takes one in so many
 
@@ -220,7 +221,7 @@ def _glance(c: _Chunk, i: int, count: int, mixed: bool, lively: bool, records: A
     slack, live = _slack(a, b, c.identity), applies & may_be_live & (b < trivial)
     rounding = c.rtol * (size + abs(b))
     safe = (slack >= -rounding) & (rounding < np.inf) & ~(four(c.strict) & (a == b))
-    odd = (applies & (~safe | (a > top_of_all * b))) | (live & ((slack < low) | (a > top * b)))
+    odd = (applies & (~safe | ((a > top_of_all * b) & (b > 0)))) | (live & ((slack < low) | (a > top * b)))
     return (
         checks + where(applies, 1.0, 0.0) if mixed else checks,
         lives + where(live, 1.0, 0.0),
@@ -351,7 +352,7 @@ def _scan(
         while row < stop:
             c = _chunk(every, moving, (row - first_row) * columns, min(chunk, stop - row) * columns)
             to_beat = np.nan if identity else max(marks[TOP_RATIO, SCORE], at_last[2], 0.0)
-            needed = np.nan if identity else max(any_ratio[0], at_last[4], 0.0)
+            needed = np.nan if identity else max(any_ratio[0], at_last[4], 0.0) * _ABOVE
             records = min(entry[SCORE], at_last[1]), to_beat, needed
             checks, lives, slacks, notable = _screen(c, masked, records)
             extremes = at_last if row == last else _extremes(c) if notable else _NOTHING

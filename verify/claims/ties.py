@@ -11,7 +11,7 @@ from verify.claims import terms
 from verify.claims.checks import WIDE
 from verify.claims.functions import Min, ceil, floor, select
 from verify.claims.recursions import placeholder, recursive
-from verify.claims.rounding import RTOL, Rounding, finite, numeric_operands
+from verify.claims.rounding import RTOL, Rounding, finite, numeric_operands, total
 from verify.claims.terms import JUMPS, Term, in_order
 
 _SHARE = 1 / 64  # of a check's tolerance in float64, since too much room would hide a real difference
@@ -69,10 +69,8 @@ def room_at_tie(sides: tuple[Term, ...], rounding: Rounding) -> Term:
     """How far apart the sides of a condition may be and still count as equal."""
     # Near a tie either side gives the size of both, and the one with fewer axes costs less.
     cheaper = min(reversed(sides), key=lambda side: ("episode" in side.axes, len(side.axes)))
-    size = abs(cheaper)
-    for side in sides:
-        if (hidden := rounding[side].hidden) is not None:
-            size = size + hidden
+    size = total(abs(cheaper), *(rounding[side].hidden for side in sides))
+    assert size is not None
     rtol = RTOL * _SHARE if rounding.rtol == RTOL else rounding.rtol
     room = rtol * finite(size)
     # A floor is only a guess at what cancels. It must not make `tail <= 1e-30` true of a tail of 1e-15.

@@ -58,7 +58,7 @@ def _explain_last(
             seen[np.uint64(path.cells[k, stage])] = True
 
 
-@quantity(r"(\hat{P} - P)\hat{V}", "episode stage state")
+@quantity(r"(\hat{P} - P)\hat{V}", "episode stage state", nature="error")
 def model_error(
     memory: SimpleNamespace, mdp: MDP, V: Floats, own_bonus: Floats, path: Any = path, at: Any = played_cells
 ) -> Floats:
