@@ -30,13 +30,22 @@ has_a_choice = pulled_before & (A >= 2)
 risk = hoeffding_risk(1, delay=A - 1)  # until each arm has been pulled, some index is at least 1
 best_arms_risk = risk / A
 
+high_cap = step(
+    "ucb-cap-dominance",
+    V_star <= value_cap,
+    title="The cap cuts off no optimal value",
+    trivial=None,
+    wrong=Wrong("half the cap", statement=V_star <= value_cap / 2),
+)
+
 dominance = step(
     "ucb-bonus-dominance",
-    [Min(1, radius) <= select(N >= 1, own_bonus, declared_bonus), V_star <= value_cap],
-    title="The bonus is at least the radius, or 1, and the cap is at least the best mean",
+    Min(1, radius) <= select(N >= 1, own_bonus, declared_bonus),
+    title="The bonus is at least the radius, or 1",
     layer="enough",
     where=pulled_before,
     trivial=None,
+    given=[high_cap],
     rests_on=[bonus_formula],
     wrong=Wrong("a bonus that is 1% too small", algorithm="ucb:bonus_scale=0.99"),
 )

@@ -62,3 +62,5 @@ summed = sqrt(2 * x * variance_hat) + 3.5 * R * x
 # Two radii for a mean reward, which an agent that is told the rewards does not need.
 hoeffding = learned * sqrt(x / 2)
 reward_radius = define("reward_radius", Min(hoeffding, sqrt(2 * r_hat * x) + 2 * x), r"\mathrm{rad}_r")
+
+needed = Min(cap, Min(floored, summed) + reward_radius)  # of a bonus, for optimism

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from verify import Inputs, Lemma, Wrong, real, sqrt
+from verify import Inputs, Lemma, Max, Wrong, real, sqrt
 from verify.quantities import H, N, V_hat, V_star, at_start, h
 from verify.quantities.rewards import learned
 from verify.quantities.room import value_swing
@@ -11,6 +11,7 @@ from verify.quantities.room import value_swing
 from . import PAPER, runs
 from .algorithm import backup, greedy_in_Q, unvisited, value
 from .bonus import large
+from .declared import risk
 from .events import budget, deviation, lower
 from .monotone import monotone, nearly_monotone
 from .notation import R_star, error, sd_hat, x
@@ -54,7 +55,7 @@ optimism = result(
     trivial=H - h,
     live_when=at_start(V_hat) < H - H / 10**5,
     given=[lower, deviation, large, value],
-    fails_at_most=(2 + learned) * budget,
+    fails_at_most=Max((2 + learned) * budget, risk),
     rests_on=[backup, unvisited, greedy_in_Q, empirical_bernstein, monotone, nearly_monotone],
     wrong=Wrong("a tenth of the bonus", algorithm="bernstein:bonus_scale=0.1"),
 )

@@ -80,13 +80,21 @@ value_backup = structure(
     note="It needs only the policy and V.",
 )
 
+high_cap = step(
+    "lin-cap-dominates",
+    V_star <= value_cap,
+    title="The cap cuts off no optimal value",
+    wrong=Wrong("half the cap", statement=V_star <= value_cap / 2),
+)
+
 value_dominates = step(
     "lin-value-dominates",
-    [clip(max_over(r + estimate + radius, "action")) <= V_hat, V_star <= value_cap],
-    title="The values are at least the backup with the confidence radius, under a cap of at least V*",
+    clip(max_over(r + estimate + radius, "action")) <= V_hat,
+    title="The values are at least the backup with the confidence radius",
     layer="enough",
     trivial=H - h,
     scale=rounding,
+    given=[high_cap],
     rests_on=[bonus_dominates, value_backup],
     wrong=Wrong("a bonus that is 1% short", algorithm="lin-ucbvi:bonus_scale=0.99"),
     note="This is all that optimism needs of the algorithm, and it reads only the values.",

@@ -63,7 +63,7 @@ target = r + estimate + b
 
 def in_widths(declarations: Declarations) -> bool:
     """Whether the agent declares a bonus that follows from the width, k, h and the sizes."""
-    return declarations.declared and declarations.bonus_at(width=1, k=1, h=0) is not None
+    return declarations.declared and declarations.follows_from("width", "k", "h")
 
 
 @quantity(r"\gamma_b", nature="drawn")

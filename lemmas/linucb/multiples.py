@@ -4,25 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from verify import Assumption, Instance, intermediate, quantity
+from verify import Instance, intermediate, quantity
 from verify.quantities import K, k
-from verify.quantities.layers import Declarations, power_of_growth
+from verify.quantities.layers import Declarations, bonus_in, power_of_growth
 from verify.typing import Floats
 
 from .notation import X, bias, models, most_gain, ridge
 
 _POINTS = 33  # along each of the round, the determinant and the width
 _most_gain = most_gain(k)
+_VARYING = ("width", "Gamma", "k")
 
-
-@intermediate
-def _reads_more(declarations: Declarations) -> str | None:
-    if declarations.bonus_at(width=1.0, Gamma=1.0, k=1.0) is None:
-        return f"the agent's is {declarations.texts['bonus_formula']}"
-    return None
-
-
-in_widths = Assumption("a bonus that follows from width, Gamma, k and constants", _reads_more)
+in_widths = bonus_in(*_VARYING)
 
 
 def _multiple(declarations: Declarations, width: Any, **others: Any) -> Floats:
@@ -34,7 +27,7 @@ def _reach(
     declarations: Declarations, instance: Instance, K: Any = K, X: Any = X, ridge: Any = ridge
 ) -> dict[str, Floats] | None:
     """A grid over all that a run can put into the formula, or None if it reads something else."""
-    if declarations.bonus_at(width=1.0, Gamma=1.0, k=1.0) is None:
+    if not declarations.follows_from(*_VARYING):
         return None
     norms = np.linalg.norm(np.asarray(instance.features), axis=2)
     shortest, longest = (norms[norms > 0].min(), X) if X > 0 else (1.0, 1.0)

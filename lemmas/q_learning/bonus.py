@@ -26,15 +26,25 @@ constant = step(
     wrong=Wrong("99.9% of c*", statement=(H - 1) * sqrt(W / 2) <= 0.999 * c_star * sqrt(H**3) * m),
 )
 
+high_cap = step(
+    "ql-cap-large",
+    V_star <= value_cap,
+    title="The cap cuts off no optimal value",
+    over=runs,
+    part_of="ql-optimism",
+    wrong=Wrong("half the cap", statement=V_star <= value_cap / 2),
+)
+
 large = step(
     "ql-bonus-large",
-    [radius <= B, V_star <= value_cap],
-    title="The averaged bonus is at least the radius of the noise, and the cap at least V*",
+    radius <= B,
+    title="The averaged bonus is at least the radius of the noise",
     over=runs,
     layer="enough",
     part_of="ql-optimism",
     where=t >= 1,
     live_when=radius > 0,
+    given=[high_cap],
     rests_on=[constant, bonus_formula],
     wrong=Wrong("99% of the least bonus that does", algorithm="q-learning/ShortBonus"),
 )

@@ -5,7 +5,7 @@ The text leaves ties free, the model of an unvisited cell, and whether Q is clip
 
 from functools import partial
 
-from verify import Lemma, Min, Wrong, max_over, select
+from verify import Lemma, Max, Min, Wrong, max_over, select
 from verify.quantities import (
     H,
     N,
@@ -30,6 +30,8 @@ structure = partial(step, layer="structure")
 best_Q = max_over(Q_hat, "action")
 at_once = r_hat + own_bonus
 target = at_once + empirical(V_hat)
+# What an unvisited cell is worth at least. A plan may show a smaller bonus there than its formula has.
+at_first = Max(at_once, Min(H - h, r_hat + declared_bonus))
 
 empirical_model = structure(
     "empirical-model",
@@ -58,7 +60,7 @@ backup = structure(
 
 unvisited_backup = structure(
     "unvisited-backup",
-    Min(value_cap, at_once) <= Q_hat,
+    Min(value_cap, at_first) <= Q_hat,
     title="In an unvisited cell, whatever its model, Q has at least the reward and the bonus",
     where=N == 0,
     wrong=Wrong("a value for every stage that is left", statement=at_once + (H - h) <= Q_hat),
@@ -81,7 +83,7 @@ greedy_policy = structure(
 value_backup = structure(
     "value-backup",
     [
-        Min(value_cap, max_over(select(N >= 1, target, at_once), "action")) <= V_hat,
+        Min(value_cap, max_over(select(N >= 1, target, at_first), "action")) <= V_hat,
         V_hat <= Min(value_cap, played(select(N >= 1, target, value_cap))),
     ],
     title="V is the best backup of the agent's own next V, and the policy's action attains it",

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Max, Wrong, chain, integer, sqrt
+from verify import Lemma, Max, Wrong, chain, integer, select, sqrt
 from verify.quantities import (
     H,
     L,
@@ -22,7 +22,7 @@ from verify.quantities import (
     value_cap,
 )
 from verify.quantities.counts import by_count
-from verify.quantities.layers import hoeffding_risk
+from verify.quantities.layers import declares, hoeffding_risk
 from verify.quantities.rewards import learned
 from verify.typing import Term
 
@@ -49,12 +49,27 @@ count_shift = step(
     wrong=Wrong("1.9 in place of 2", statement=sqrt(1 / count) <= sqrt(1.9 / (count + 1))),
 )
 
+high_cap = step(
+    "cap-dominance",
+    V_star <= value_cap,
+    title="The cap cuts off no optimal value",
+    over=ucbvi_runs,
+    wrong=Wrong("half the cap", statement=V_star <= value_cap / 2),
+)
+
+
+def needed(N: Term) -> Term:
+    """With the printed bonus, `unvisited-backup` lifts an unvisited cell, whatever bonus the plan shows."""
+    return select((N >= 1) | (declares == 1), lemma_5(N), 0)
+
+
 dominance = step(
     "bonus-dominance",
-    [by_count(lemma_5, at_most=H - h) <= own_bonus, V_star <= value_cap],
+    by_count(needed, at_most=H - h) <= own_bonus,
     title="The bonus is at least the radius of Lemma 5, or all the value that remains",
     over=ucbvi_runs,
     layer="enough",
+    given=[high_cap],
     rests_on=[bonus_formula, count_shift],
     note="The text leaves out the cap. A clipped bonus clips V, so the proof never needs more.",
     wrong=Wrong("half the bonus", algorithm="ucbvi:bonus_scale=0.5"),

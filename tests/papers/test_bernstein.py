@@ -116,10 +116,45 @@ def test_larger_constants_pass_from_the_policy_and_v_alone(c):
     assert [found[id] for id in ("bern-value", "bern-bonus-large", "bern-bonus-small")] == ["held"] * 3
 
 
-def test_a_smaller_constant_leaves_optimism_to_chance():
-    found = verdicts(f"{__file__}:Own:c=1", runs=6)
-    assert "violated" not in found.values()
-    assert (found["bern-bonus-large"], found["bern-optimism"]) == ("skipped", "held")
+class Scaled(OnlyPolicyAndValue):
+    """The least bonus without a floor, for a logarithm that is `share` times L."""
+
+    def __init__(self, task, share=1.0):
+        super().__init__(task)
+        self.L *= share
+        self.bonus_formula = (
+            sqrt(2 * variance_hat * share * L / N) + 3.5 * (H - verify.quantities.h - 1) * share * L / N
+        )
+
+    def bonus(self, h, variance, N):
+        return PlainSum.bonus(self, h, variance, N)
+
+
+def test_a_smaller_bonus_is_held_to_the_probability_that_its_logarithm_buys():
+    results = verify.run(
+        "bern-bonus-large", "bern-optimism", algorithm=f"{__file__}:Scaled:share=0.85", **SMALL | {"runs": 12}
+    )
+    assert not any(lemma.failed for lemma in results.lemmas)
+    assert (results["bern-bonus-large"].verdict, results["bern-optimism"].verdict) == ("skipped", "held")
+    pairs = 2 * 2 * 2 * 800  # of a cell and a count, in the two stages that have a next value
+    owed = 2 * pairs * math.exp(-0.85 * math.log(2 * 2 * 2 * 3 * 800 / DELTA))
+    assert 0.85 * owed <= results["bern-optimism"].probability.claimed <= 1.1 * owed
+
+
+def test_a_bonus_as_small_as_libraries_have_it_owes_no_optimism():
+    results = verify.run(algorithm=f"{__file__}:Scaled:share=0.001", **SMALL | {"episodes": 100, "runs": 6})
+    found = results["bern-optimism"]
+    assert results.ok and found.verdict == "skipped" and found.failed_runs > 0
+
+
+def test_a_variance_in_place_of_its_root_breaks_the_rate():
+    class NoRoot(OnlyPolicyAndValue):
+        bonus_formula = (1 + variance_hat) * sqrt(2 * L / N) + 4 * H * L / N
+
+        def bonus(self, h, variance, N):
+            return (1 + variance) * np.sqrt(2 * self.L / N) + 4 * self.H * self.L / N
+
+    assert violated(NoRoot) == ["bern-bonus-small"]
 
 
 def test_a_formula_that_is_not_the_agents_breaks_the_backup():

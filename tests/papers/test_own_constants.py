@@ -7,12 +7,19 @@ import numpy as np
 import pytest
 from verify.lemmas.bandit.family.variants import UCB1
 from verify.lemmas.tabular.family.plain import LearningUCBVI, PlainUCBVI
-from verify.lemmas.tabular.family.variants import OwnConstants, PooledLearning, SmallBonus
+from verify.lemmas.tabular.family.variants import (
+    NoBonusUntilVisited,
+    NoCap,
+    OwnConstants,
+    PooledLearning,
+    SmallBonus,
+)
 
 import verify
 from verify import Min, define, log, sqrt
 from verify.campaign.cases import Case, plan
 from verify.campaign.play import LIBRARY, play
+from verify.claims import tally
 from verify.instances import load
 from verify.loading.catalogue import Entry, select
 from verify.loading.families import find
@@ -164,6 +171,12 @@ def test_what_ucb1_owes_is_hoeffdings_bound_at_the_first_round_of_each_count():
     assert value(layers.hoeffding_risk(1), 0.9 * sqrt(log(k + 1e9) / (N + 30))) == np.inf
 
 
+def test_a_bonus_that_is_zero_in_the_first_episode_owes_nothing():
+    risk = layers.hoeffding_risk(1)
+    assert value(risk, 9 * sqrt(log(k + 1) / (N + 1))) == np.inf
+    assert value(risk, 9 * sqrt(log(k + 2) / (N + 1))) < 1e-9
+
+
 def test_the_factor_bounds_every_count_and_logarithms_are_no_power():
     rate, n = 1 / sqrt(N), np.arange(1, 100_000)
     largest = np.max(np.sqrt(n) * (1 + np.log(n)) / (10 + n**0.6))
@@ -192,11 +205,55 @@ def test_each_planted_bug_shows_in_the_policy_and_values(kind):
     assert any(x.refutes for case in cases for x in play(case).outcomes.values())
 
 
-@pytest.mark.parametrize("kind", [OwnConstants, SmallBonus, PooledLearning, UCB1], ids=lambda x: x.__name__)
+@pytest.mark.parametrize(
+    "kind", [OwnConstants, SmallBonus, NoCap, PooledLearning, UCB1], ids=lambda x: x.__name__
+)
 def test_a_correct_agent_passes_on_its_policy_and_values(kind):
     subject = replace(Subject.of(kind), blind=True)
     cases = plan(select([]), Settings(profile="quick", runs=1, episodes=200), subject, None).cases
     assert not [id for case in cases for id, x in play(case).outcomes.items() if x.refutes]
+
+
+@pytest.mark.parametrize(
+    ("family", "mdp", "id"),
+    [
+        ("ucb", "bandit:A=3", "ucb-cap-dominance"),
+        ("ucbvi", "gamble:H=2", "cap-dominance"),
+        ("bernstein", "gamble:H=2", "bern-cap-large"),
+        ("q-learning", "gamble:H=2", "ql-cap-large"),
+        ("lin-ucbvi", "signed:S=4,A=2,H=2,d=2", "lin-cap-dominates"),
+    ],
+)
+def test_no_formula_excuses_a_cap_under_which_every_policy_is_greedy(family, mdp, id):
+    class Idle:
+        bonus_formula, value_cap = 0.1 / sqrt(N + 1), 0
+
+        def __init__(self, task):
+            self.zeros = np.zeros((task.H, task.S), dtype=int)
+
+        def plan(self):
+            return verify.Plan(self.zeros, self.zeros)
+
+        def observe(self, *episode):
+            pass
+
+    Idle.family = family
+    assert verify.run(id, algorithm=Idle, mdp=mdp, episodes=5, runs=1, jobs=1)[id].verdict == "violated"
+
+
+def test_an_unvisited_cell_needs_its_value_whatever_bonus_is_shown_there():
+    class NotLifted(NoBonusUntilVisited):
+        future = PlainUCBVI.future
+
+    assert not violated(verify.run(algorithm=NoBonusUntilVisited, **GAMBLE))
+    assert violated(verify.run(algorithm=NotLifted, **GAMBLE))[0] == "unvisited-backup"
+
+
+def test_twice_the_printed_bonus_leaves_its_cap_in_the_quick_runs():
+    subject = Subject.of(f"{__file__}:Scaled:scale=2")
+    cases = plan(select(["optimism"]), QUICK, subject, None).cases
+    played = (play(case) for case in sorted(cases, key=lambda case: abs(case.episodes - 4_000)))
+    assert any(not x.degenerate and x.outcomes["optimism"].tallies[0].counts[tally.LIVE] for x in played)
 
 
 def test_a_cap_must_be_declared():

@@ -20,6 +20,8 @@ from verify.episodic.mdp import MDP
 from verify.episodic.rows import TILE, Rows, extent, row_mean, stage_means
 from verify.quantities.cells import Cells, by_state, on_cells, reusable, row_of
 
+_HUGE, _LEAST_SHARE = 1e300, 1e-20  # stands for infinity in a sum; less than any frequency
+
 
 class Path(NamedTuple):
     """A block's trajectories, as places in the tables of counts."""
@@ -147,9 +149,17 @@ def empirical_means(memory: SimpleNamespace, f: Floats, path: Path, at: Cells, t
     return out.reshape(*path.cells.shape, *at.shape)
 
 
+def _extended_means(memory: SimpleNamespace, f: Floats, path: Path, at: Cells) -> Floats:
+    """An infinite value counts only in the cells that have led to it. In the others, 0 * inf would be NaN."""
+    if not np.isinf(f).any():
+        return empirical_means(memory, f, path, at)
+    means = empirical_means(memory, np.clip(f, -_HUGE, _HUGE), path, at)
+    return np.where(abs(means) > _HUGE * _LEAST_SHARE, np.copysign(np.inf, means), means)
+
+
 _EMPIRICAL = Op(
     "empirical",
-    empirical_means,
+    _extended_means,
     "empirical({0})",
     r"\hat{P}_h {0}",
     needs=(ATOM,),

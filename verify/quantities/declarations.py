@@ -92,7 +92,11 @@ class Declarations:
         """
         return self.at({**self.printed, **self.own}["bonus_formula"], **values)
 
-    def at(self, x: Term, **values: Any) -> Any:
+    def follows_from(self, *names: str) -> bool:
+        """Whether the formula reads only the terms of these names, and numbers that last for the run."""
+        return self.bonus_at(**dict.fromkeys(names, 1.0)) is not None
+
+    def at(self, x: Term, /, **values: Any) -> Any:
         """The same for any term."""
         return formulas.value_at(x, values, self._constant)
 

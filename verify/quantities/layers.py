@@ -30,10 +30,13 @@ from verify.quantities.declarations import (
 __all__ = [
     "MOST_UNTOLD",
     "Declarations",
+    "Grid",
     "as_clipped",
     "bonus_factor",
+    "bonus_in",
     "bonus_is_told",
     "cap_at_most",
+    "count_grid",
     "declared_bonus",
     "declares",
     "excess_power",
@@ -51,6 +54,7 @@ __all__ = [
 # printed one it need not be told. Without a limit, values that never leave their cap would pass.
 MOST_UNTOLD = 8
 
+_COUNTS = ("N", "k", "h")
 _ALL_UP_TO, _STEP = 128, 1.01  # larger counts are taken in stretches, each this much longer than the last
 _MOMENTS = 12  # episodes at which a formula is tried for each count
 # Between these counts, a power of the logarithm looks like a power of the count that is 100 times smaller.
@@ -88,7 +92,7 @@ def _stretches(last: float) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class _Grid:
+class Grid:
     """All that a run can put into a formula, along the axes stage, count and episode."""
 
     h: Floats
@@ -100,26 +104,40 @@ class _Grid:
     def episodes(self, delay: float = 0) -> Floats:
         return np.maximum(self.earliest + delay, np.geomspace(1, max(self.K - 1, 1), _MOMENTS))
 
+    def least_bonus(self, declarations: Declarations, k: Floats, **others: Any) -> Floats:
+        """Of the formula over each stretch, in the episodes `k`."""
+        ends = (declarations.bonus_at(N=N, k=k, h=self.h, **others) for N in (self.first, self.last))
+        return np.asarray(np.minimum(*ends))
+
+    def total(self, chances: Floats) -> float:
+        """Over all stages and counts, from the `[stage, stretch]` chances of one count."""
+        return float((chances * (self.last - self.first + 1)[:, 0]).sum())
+
 
 @intermediate
-def _grid(stationary: bool, H: Any = H, K: Any = K) -> _Grid:
+def count_grid(stationary: bool, H: Any = H, K: Any = K) -> Grid:
     each = H if stationary else 1  # visits that an episode can add to a cell
     first, last = (x[:, None] for x in _stretches(max(1, each * (K - 1))))
-    return _Grid(np.arange(float(H))[:, None, None], first, last, np.ceil(first / each), K)
+    return Grid(np.arange(float(H))[:, None, None], first, last, np.ceil(first / each), K)
 
 
 def _own_and_in_counts(declarations: Declarations) -> bool:
-    return declarations.declared and declarations.bonus_at(N=1, k=1, h=0) is not None
+    return declarations.declared and declarations.follows_from(*_COUNTS)
 
 
-@intermediate
-def _reads_more(declarations: Declarations) -> str | None:
-    if declarations.declared and not _own_and_in_counts(declarations):
-        return f"the agent's is {declarations.texts['bonus_formula']}"
-    return None
+def bonus_in(*names: str) -> Assumption:
+    """That a declared formula varies only with the terms of these names."""
+
+    @intermediate
+    def unmet(declarations: Declarations) -> str | None:
+        if declarations.declared and not declarations.follows_from(*names):
+            return f"the agent's is {declarations.texts['bonus_formula']}"
+        return None
+
+    return Assumption(f"a bonus that follows from {', '.join(names)} and the sizes", unmet)
 
 
-in_counts = Assumption("a bonus that follows from N, k, h and the sizes", _reads_more)
+in_counts = bonus_in(*_COUNTS)
 
 
 @intermediate
@@ -141,7 +159,7 @@ def hoeffding_risk(spread: Operand, *, delay: Operand = 0, each_round: bool = Fa
     """
 
     @quantity(r"\sum_k \delta_k" if each_round else r"\delta_b")
-    def risk(declarations: Declarations, grid: Any = _grid, cells: Any = S * A) -> float:
+    def risk(declarations: Declarations, grid: Any = count_grid, cells: Any = S * A) -> float:
         """What the declared bonus owes by Hoeffding's inequality, or 0 for the printed one."""
         if not _own_and_in_counts(declarations):
             return 0.0
@@ -149,12 +167,13 @@ def hoeffding_risk(spread: Operand, *, delay: Operand = 0, each_round: bool = Fa
 
         def chance(k: Floats) -> Floats:
             """Of each count in a stretch, in the episodes `k`."""
-            b = np.minimum(*(declarations.bonus_at(N=N, k=k, h=grid.h) for N in (grid.first, grid.last)))
+            b = grid.least_bonus(declarations, k)
             tail = np.where(b > 0, np.exp(-2 * grid.first * (b / width) ** 2), 1.0)
             possible = (grid.earliest + later <= k) & (k < grid.K)
             return np.asarray(np.where(possible & ~(b >= width), tail, 0.0) * np.ones_like(grid.h))
 
-        if np.any(declarations.bonus_at(N=0, k=grid.episodes()[0], h=grid.h) < width):
+        unvisited = declarations.bonus_at(N=0, k=np.append(later, grid.episodes()[0]), h=grid.h)
+        if np.any(unvisited < width):
             return np.inf  # it can fall short before the first sample
         if each_round:
             first, last = _stretches(grid.K)
@@ -162,7 +181,7 @@ def hoeffding_risk(spread: Operand, *, delay: Operand = 0, each_round: bool = Fa
             chances = (np.maximum(*map(chance, ends)) * (last - first + 1)).sum(axis=2)
         else:
             chances = chance(grid.episodes(later)).max(axis=2)
-        return float(cells * (chances * (grid.last - grid.first + 1)[:, 0]).sum())
+        return float(cells * grid.total(chances))
 
     risk.name = "round_risks" if each_round else "risk"
     return risk
@@ -176,7 +195,7 @@ def bonus_factor(rate: Term, *, at_most: Operand = np.inf) -> Quantity:
     """
 
     @quantity("c_b")
-    def factor(declarations: Declarations, grid: Any = _grid) -> float:
+    def factor(declarations: Declarations, grid: Any = count_grid) -> float:
         """How many times the printed bonus the declared one can be in this run, and at least 1."""
         if not _own_and_in_counts(declarations):
             return 1.0
@@ -203,7 +222,7 @@ def excess_power(rate: Term) -> Quantity:
     """
 
     @quantity(r"\gamma_b", nature="drawn")
-    def excess_power(declarations: Declarations, grid: Any = _grid) -> float:
+    def excess_power(declarations: Declarations, grid: Any = count_grid) -> float:
         """The power of N by which the declared bonus shrinks more slowly than the printed one, or 0."""
         if not _own_and_in_counts(declarations):
             return 0.0
@@ -221,7 +240,7 @@ def cap_at_most(bound: Term) -> Assumption:
     """That the agent clips its values at `bound`, a term in h and the sizes, or lower."""
 
     @intermediate
-    def unmet(declarations: Declarations, grid: Any = _grid) -> str | None:
+    def unmet(declarations: Declarations, grid: Any = count_grid) -> str | None:
         if "value_cap" not in declarations.own:
             return None
         cap = declarations.at(declarations.own["value_cap"], h=grid.h)

@@ -31,6 +31,7 @@ RUNS = {
         _BARE_GAMBLE,
         Batch("gamble:H=2,A=1,p=0.1", 500),  # one state's value leaves its cap, and the others' do not
         Batch("gamble:H=2", 800, 12),
+        Batch("gamble:H=2,p=0.3", 4_000),  # the start leaves its cap even under twice the printed bonus
         Batch("random:S=2,A=2,H=2", 3_000, 3),
         Batch("deterministic:S=2,A=2,H=2", 5_000),
         Batch("gamble:H=3,A=1,p=0.1", 2_600),  # a cell far below its cap is visited thousands of times

@@ -137,6 +137,31 @@ class UnvisitedAtTheCap(PlainUCBVI):
         return np.where(self.visits()[h] > 0, super().future(h, P_hat, V), self.H)
 
 
+class NoBonusUntilVisited(UnvisitedAtTheCap):
+    """The printed bonus, but it shows none for an unvisited cell."""
+
+    bonus_formula = None  # type: ignore[assignment]
+
+    def bonus(self, N: Array) -> Array:
+        return np.where(N > 0, PlainUCBVI.bonus(self, N), 0)
+
+
+class NoCap(PlainUCBVI):
+    """An unvisited cell is worth infinity, and so is any cell that has led to one."""
+
+    bonus_formula = 2 * H * sqrt(L / N)
+    value_cap = np.inf
+
+    def bonus(self, N: Array) -> Array:
+        return np.where(N > 0, 2 * self.H * np.sqrt(self.L / np.maximum(N, 1)), np.inf)
+
+    def future(self, h: int, P_hat: Array, V: Array) -> Array:
+        return np.asarray((P_hat[h] * np.where(P_hat[h] > 0, V[h + 1], 0)).sum(axis=2))
+
+    def value(self, h: int, Q: Array) -> Array:
+        return np.asarray(Q.max(axis=1))
+
+
 VARIANTS: list[type] = [
     PlainUCBVI,
     LastOfTies,
@@ -156,4 +181,6 @@ VARIANTS: list[type] = [
     OwnConstants,
     SmallBonus,
     UnvisitedAtTheCap,
+    NoBonusUntilVisited,
+    NoCap,
 ]
