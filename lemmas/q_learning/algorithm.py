@@ -68,6 +68,7 @@ value_backup = structure(
     [
         Min(cap, max_over(select(t >= 1, backup, H - h), "action")) <= V_hat,
         V_hat <= Min(cap, played(select(t >= 1, backup, np.inf))),
+        V_hat <= value_cap,  # an undefined V fails this, and leaves the two above undecided
     ],
     title="V is the best average of targets made from the agent's own V, and the policy's action attains it",
     note="It needs only the policy and V. An unvisited cell is worth the stages that remain, or more.",
