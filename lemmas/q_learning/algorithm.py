@@ -8,8 +8,20 @@ from functools import partial
 
 import numpy as np
 
-from verify import Lemma, Min, Runs, Wrong, max_over, select
-from verify.quantities import H, Q_hat, V_hat, bonus, declared_bonus, h, k, played, value_cap
+from verify import Lemma, Min, Runs, Wrong, indicator, max_over, select
+from verify.quantities import (
+    H,
+    Q_hat,
+    V_hat,
+    bonus,
+    declared_bonus,
+    h,
+    k,
+    own_bonus,
+    played,
+    value_cap,
+    visited,
+)
 from verify.quantities.layers import as_clipped, has_formula
 
 from . import PAPER, runs
@@ -69,6 +81,7 @@ value_backup = structure(
         Min(cap, max_over(select(t >= 1, backup, H - h), "action")) <= V_hat,
         V_hat <= Min(cap, played(select(t >= 1, backup, np.inf))),
         V_hat <= value_cap,  # an undefined V fails this, and leaves the two above undecided
+        indicator(visited(own_bonus) == np.inf) == 0,  # it would stay in Q for ever
     ],
     title="V is the best average of targets made from the agent's own V, and the policy's action attains it",
     note="It needs only the policy and V. An unvisited cell is worth the stages that remain, or more.",

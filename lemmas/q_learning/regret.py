@@ -1,6 +1,5 @@
 """Theorem 1: unroll the recursion over the stages, and count the visits."""
 
-import math
 from functools import partial
 
 from verify import (
@@ -18,7 +17,7 @@ from verify import (
     sum_over,
     sum_stages,
 )
-from verify.quantities import A, H, K, L, S, delta, h, own_bonus, regret, visited
+from verify.quantities import A, H, K, L, S, delta, h, regret
 from verify.quantities.layers import cap_at_most
 from verify.quantities.rewards import learned
 
@@ -54,14 +53,6 @@ regret_any = step(
     given=[noise, large, value_backup],
     rests_on=[gap_identity, stage_recursion],
     wrong=Wrong("99% of it", statement=regret - M <= 0.99 * unrolled),
-)
-
-finite = step(
-    "ql-bonus-finite",
-    indicator(visited(own_bonus) == math.inf) == 0,
-    title="No visit adds an infinite bonus, which would stay in Q for ever",
-    layer="not too much",
-    wrong=Wrong("a division by the visits before this one", algorithm="q-learning/InfiniteFirstBonus"),
 )
 
 inverse_roots = total(select(t >= 1, 1 / sqrt(t), 0))
@@ -107,7 +98,7 @@ ql_regret = result(
     trivial=most_lost,
     assumes=[cap_at_most(H)],
     given=[noise, large, value_backup, small],
-    rests_on=[regret_any, finite, roots, counting, unrolling],
+    rests_on=[regret_any, roots, counting, unrolling],
     waterfall=[
         ("measured regret", regret),
         ("the martingale", regret - M),
