@@ -121,3 +121,35 @@ def test_an_infinite_side_counts_beside_a_certified_violation():
 
 def test_a_cell_is_a_whole_number():
     assert judged(q.cell < q.cell, over=RUNS).violations == 90
+
+
+x, y = real(0, 1), real(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("statement", "where"),
+    [
+        (x < 0.3, x <= 0.3),
+        (x + y < 0.7, x + y <= 0.7),
+        (x <= 0.5, x * x <= 0.25001),
+        ((x - 0.3) ** 2 > 0, None),
+        (v.indicator(3 * x > 0.9) + v.indicator(3 * x < 0.9) == 1, None),
+        (v.indicator(x == y) <= 0, (x > 0) & (x < 1)),
+        (abs(v.integer(1, 10**6) - 123457) >= 1, None),
+    ],
+)
+def test_the_numbers_and_boundaries_of_a_statement_are_tried(statement, where):
+    assert judged(statement, where=where, effort=0.1).verdict == "violated"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_short_samples_are_tried(seed):
+    n, p, delta = v.integer(1, 40), real(0, 1), real(0.01, 0.2)
+    error = abs(v.sum_over(v.flips(p, episode=n), "episode") / n - p)
+    lemma = Lemma("claim", error <= v.sqrt(2 * p * (1 - p) * v.log(2 / delta) / n), fails_at_most=delta)
+    assert v.run(lemma, profile="quick", seed=seed, jobs=1)["claim"].verdict == "violated"
+
+
+def test_a_lemma_on_runs_cannot_have_an_input():
+    with pytest.raises(v.InputError, match="no value to the input x"):
+        judged(q.gap <= x + 2, over=RUNS)

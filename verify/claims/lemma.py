@@ -196,6 +196,11 @@ class Lemma:
     def domains(self) -> Sequence[Runs | Inputs]:
         assert isinstance(self.over, Sequence)
         if self.over:
+            if all(isinstance(domain, Runs) for domain in self.over) and (used := variables(self.terms)):
+                raise InputError(
+                    f"{self.id}: it ranges over runs, which give no value to the input {used[0].name}. Write "
+                    "a number in its place, or a lemma for each value in a loop."
+                )
             return self.over
         found = variables([x for lemma in with_events([self]) for x in lemma.terms])
         leaves = [x for link in self.links for x in link.walk() if isinstance(x, Quantity)]

@@ -160,6 +160,18 @@ def _edge(variable: Variable, extent: Extent, i: int, rng: Generator) -> float:
     return (low + near, high - near)[i % 2]
 
 
+def smallest(domain: Inputs, rng: Generator) -> Iterator[Point]:
+    """A drawn point whose whole numbers are among their least few, unless a range is empty there."""
+
+    def choose(key: Term, variable: Variable, extent: Extent) -> Any:
+        if variable.whole and not variable.shape:
+            return extent.low + rng.geometric(0.5) - 1
+        return (structured if rng.random() < 0.3 else drawn)(variable, extent, rng)
+
+    with suppress(EmptyRangeError):
+        yield domain.built(choose)
+
+
 def candidate(domain: Inputs, rng: Generator, structure: float = 0.7, like: Point | None = None) -> Point:
     """A point at which each input is structured with probability `structure`, and otherwise drawn.
 

@@ -13,6 +13,7 @@ from verify.search import candidates
 from verify.search.attack import Attempt, Examiner
 from verify.search.budget import Budget
 from verify.search.domains import narrowed, numbers
+from verify.search.landmarks import landmarks
 from verify.search.optimisers import polish, targeted
 
 _GRID = 7  # values of each size
@@ -93,6 +94,8 @@ class InputSearch:
         with self.budget.phase(0.1):
             for point in candidates.corners(self.domain, self.rng, 64):
                 self.kept.append(self.examiner.glance(point))
+            for point in landmarks(self.examiner.lemma, self.domain, self.rng):
+                self.examiner.glance(point)
             for i in count():
                 self.examiner.glance(candidates.candidate(self.domain, self.rng, structure=0.4 * (i % 3)))
         with self.budget.phase(0.05):

@@ -22,6 +22,7 @@ from verify.loading.catalogue import Entry
 from verify.results.records import LemmaResult, Settings, Sighting
 from verify.search import candidates, domains
 from verify.search.attack import UNMET, Attempt, Examiner, describe
+from verify.search.landmarks import landmarks
 
 # Corners, other points and steps of climbing.
 _EFFORT = {"quick": (16, 100, 200), "standard": (64, 300, 700), "deep": (256, 3000, 7000)}
@@ -197,7 +198,9 @@ def _explored(examiner: Examiner, corners: int, others: int, steps: int) -> list
     if whole and every:
         points, steps = iter(every), 0
     else:
-        points = chain(_points(examiner, corners, others // cheaper), every)
+        # Short samples are cheap, and are where a bound from the central limit theorem fails.
+        short = (candidates.smallest(domain, examiner.rng) for _ in range(others if cheaper > 1 else 0))
+        points = chain(_points(examiner, corners, others // cheaper), every, *short)
     for point in points:
         found.append(examiner.attempt(point))
         if found[-1].fails and sum(x.fails for x in found) >= _ENOUGH:
@@ -214,6 +217,7 @@ def _points(examiner: Examiner, corners: int, others: int) -> Iterator[Point]:
     for i in range(others):
         yield candidates.candidate(examiner.domain, examiner.rng, structure=0.8 * (i % 2))
     yield from candidates.edges(examiner.domain, examiner.rng)
+    yield from landmarks(examiner.lemma, examiner.domain, examiner.rng)
 
 
 def meet_conditions(examiner: Examiner, found: InputEvidence) -> list[Attempt]:
