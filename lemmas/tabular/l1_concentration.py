@@ -55,7 +55,11 @@ fixed_n_printed = Lemma(
     tail_beyond(2) <= level,
     title="For one sample size, the tail beyond the radius is at most delta', for every delta'",
     source="Lecture 11, Lemma 4",
-    over=Inputs(examples=[{row: np.array([0.5, 0.5]), draws: 1, level: 0.9}], label="one fair flip"),
+    over=Inputs(
+        {level: real(1e-3, 1)},
+        examples=[{row: np.array([0.5, 0.5]), draws: 1, level: 0.9}],
+        label="one fair flip",
+    ),
     repaired_by=fixed_n,
     note="An edge case: one flip is at distance 1, and the radius is 0.918. The proof has delta' < 1/2.",
 )
