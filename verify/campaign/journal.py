@@ -25,6 +25,7 @@ class _Line(NamedTuple):
     number: int
     outcome: Outcome
     folded: Array | None = None
+    folded_failures: Array | None = None
 
 
 class Journal:
@@ -80,11 +81,20 @@ class Journal:
         case, played = self._runs[line.number]
         apart = played.degenerate and not case.pinned
         return Observed(
-            line.outcome, case.label, played.instance, apart, case, None, line.number, line.folded
+            line.outcome,
+            case.label,
+            played.instance,
+            apart,
+            case,
+            number=line.number,
+            folded=line.folded,
+            folded_failures=line.folded_failures,
         )
 
     def _fold(self, batch: list[_Line]) -> list[_Line]:
-        return [_Line(x.number, x.outcome, x.folded) for x in folded([*map(self._seen, batch)])]
+        return [
+            _Line(x.number, x.outcome, x.folded, x.folded_failures) for x in folded([*map(self._seen, batch)])
+        ]
 
 
 def _has_regret(case: Case, played: Played) -> bool:
