@@ -14,9 +14,10 @@ from verify import Plan
 class Sampler:
     family, learns_rewards = "any", True
 
-    def __init__(self, task, tired=10**9, stuck=0.0, gammas=False):
+    def __init__(self, task, tired=10**9, stuck=0.0, gammas=False, own_coin=False):
         self.rng, self.seen, self.tired, self.gammas = task.rng, np.ones((2, task.A)), tired, gammas
-        self.stuck = stuck and self.rng.random() < stuck
+        coin = self.rng.spawn(1)[0] if own_coin else self.rng
+        self.stuck = stuck and coin.random() < stuck
 
     def plan(self):
         if self.stuck or self.seen.sum() > self.tired:
@@ -65,6 +66,13 @@ def test_a_fault_in_one_run_of_six_fails_and_a_rewrite_passes(gate):
     status, found = gate("--algorithm", f"agent.py:Sampler:stuck={1 / 6}")
     assert status == 1
     assert "bad tail" in found["regret"]
+
+
+def test_a_rare_fault_that_spares_the_whole_campaign_is_seen(gate):
+    gate(*BANDIT, "--episodes", 80, "--runs", 4, "--update")
+    found = gate("--algorithm", f"agent.py:Sampler:stuck={1 / 8},own_coin=true")[1]
+    assert further_runs()["short"] == 40
+    assert found["changed"] == "its actions are the baseline's, but these moved: the regret of its short runs"
 
 
 def test_an_accepted_violation_that_gets_worse_fails(gate):

@@ -94,6 +94,16 @@ def test_a_rarely_live_lemma_is_lost_only_on_the_same_seed():
     assert kinds(gate(before, results(VACUOUS, seed=1))) == (True, ["note"])
 
 
+@pytest.mark.parametrize("without_slack", [{"given": []}, {"kind": "identity"}])
+def test_a_lemma_with_no_slack_is_lost_on_another_seed_too(without_slack):
+    after = results(VACUOUS, seed=1)
+    assert kinds(gate(results(lemma(**without_slack)), after)) == (False, ["lost"])
+    assert kinds(gate(results(lemma(slack=[1, *np.nan * ONES[1:]], **without_slack)), after)) == (
+        True,
+        ["note"],
+    )
+
+
 def test_the_slack_of_a_fact_about_the_data_is_not_judged():
     assert gate(results(lemma(given=[])), results(lemma(given=[], slack=9 * ONES))).passed
 

@@ -72,6 +72,44 @@ def test_a_lemma_that_never_failed_is_compared_too_but_not_by_format_1():
     assert told(gate(before, after, format=1)) == (True, ["note"])
 
 
+def test_an_acceptance_that_was_stale_does_not_excuse_a_relapse():
+    relapse = results(failed=[1] * 20, verdict="violated")
+    assert told(gate(results(), relapse, accepted={"optimism": "known"})) == (False, ["failures"])
+
+
+def test_a_lemma_that_the_bonus_does_not_owe_cannot_start_to_fail():
+    def beside_a_live_one(**series):
+        found = results(verdict="skipped", **series)
+        found.lemmas.append(results().lemmas[0].model_copy(update={"id": "other"}))
+        return found
+
+    before, after = beside_a_live_one(), beside_a_live_one(failed=[1] * 20)
+    assert told(gate(before, before)) == (True, [])
+    assert told(gate(before, after)) == (False, ["failures"])
+    before.lemmas[0].groups = []  # it was not checked at all
+    assert told(gate(before, after)) == (True, [])
+
+
+@pytest.mark.parametrize("kind", ["long", "short"])
+def test_further_runs_that_were_not_repeated_are_owned_up_to(kind):
+    before = results(repeats=[repeats(kind, TENS)], path=["00ab"])
+    assert told(gate(before, results(path=["00ab"]))) == (True, [])
+    found = gate(before, results(path=["00ac"]))
+    assert told(found) == (True, ["changed", "note"])
+    assert f"{kind} runs on gamble were not repeated" in found.findings[1].message
+
+
+def test_a_batch_that_is_no_longer_played_is_owned_up_to():
+    before = results()
+    before.regrets.append(before.regrets[0].model_copy(update={"label": "chain"}))
+    found = gate(before, results())
+    assert told(found) == (True, ["note"])
+    assert (
+        "1 of the baseline's 2 batches of runs were not compared, such as chain" in found.findings[0].message
+    )
+    assert told(gate(before, results(), spare=Baseline.of(results()).campaigns)) == (True, [])
+
+
 def test_a_bad_tail_shows_through_the_noise_of_the_other_runs():
     before, after = np.random.default_rng(0).lognormal(2, 0.4, size=(2, 160))
     short = [repeats("short", before)]

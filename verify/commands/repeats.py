@@ -15,13 +15,14 @@ from verify.commands.run import estimate
 from verify.loading.catalogue import Entry
 from verify.loading.subject import Subject
 from verify.results import changes, compare, drift
-from verify.results.baseline import Baseline, batch_name, campaigns, rounded
+from verify.results.baseline import Baseline, FamilyRuns, batch_name, campaigns, rounded
 from verify.results.late import RankTest
 from verify.results.records import Repeats, Results, Settings
 
 LONG_RUNS = 4
 SHORT_RUNS, SHORT_EPISODES = 160, 1000  # enough to see a fault that strikes one run in eight
 _SHORT_FOR_EACH = 10  # at most, for each run of the campaign, so that a small one stays cheap
+_UNCHANGED = 40  # runs that must be the baseline's; a fault in one run of eight spares all with chance 0.005
 
 
 def for_baseline(
@@ -49,14 +50,16 @@ def for_baseline(
 def against(
     baseline: Baseline, results: Results, entries: Sequence[Entry], subject: Subject | None, workers: Workers
 ) -> Iterator[Repeats]:
-    """For each family whose actions are not the baseline's. The long runs go on while they could decide."""
+    """For each family whose runs are not the baseline's. The long runs go on while they could decide."""
     settings, pairs = results.settings, compare.paired(baseline, results)
     for old, new in pairs:
-        if changes.on_the_same_path(old, new):
-            continue
+        short: list[Case] = []
         if old.short and (case := _batches(new.family, entries, settings, subject).get(old.short.batch)):
-            cases = _short_runs(case, old.short.episodes, len(old.short.regret), settings)
-            yield _repeats("short", old.short.batch, cases, workers)
+            short = _short_runs(case, old.short.episodes, len(old.short.regret), settings)
+        if _unchanged(old, new, short, workers):
+            continue
+        if old.short and short:
+            yield _repeats("short", old.short.batch, short, workers)
         # On the baseline's instance whatever the seed, and with noise that the baseline's runs did not have.
         its_seed = settings.model_copy(update={"seed": baseline.settings.seed})
         if old.long and (case := _batches(new.family, entries, its_seed, subject).get(old.long.batch)):
@@ -65,6 +68,16 @@ def against(
                 cases = [case.again("gate", settings.seed, len(regret) + run) for run in range(wanted)]
                 regret += _repeats("long", old.long.batch, cases, workers).regret
             yield old.long.model_copy(update={"family": new.family, "regret": regret})
+
+
+def _unchanged(old: FamilyRuns, new: FamilyRuns, short: Sequence[Case], workers: Workers) -> bool:
+    """A rare fault may spare all runs of a small campaign, so the first `short` runs must agree too."""
+    if not changes.on_the_same_path(old, new):
+        return False
+    cases = short[: max(0, _UNCHANGED - len(new.regret))]
+    if not (old.short and cases):
+        return True
+    return _repeats("short", old.short.batch, cases, workers).regret == old.short.regret[: len(cases)]
 
 
 def _batches(

@@ -26,7 +26,8 @@ class FamilyRuns(Record):
     live: list[str]  # the lemmas that these runs could have refuted
     regret: Series
     slack: dict[str, Series]  # by lemma
-    failures: dict[str, Series] = {}  # the checks that failed, by lemma, where any did
+    live_runs: dict[str, int] = {}  # of each live lemma that has no slack
+    failures: dict[str, Series] = {}  # the checks that failed, by lemma, where any did or might have
     excess: dict[str, Series] = {}  # by how much the worst of them did
     paths: dict[str, str] = {}  # by batch: digests of the actions in the first 1, 2, 4, ... episodes
     declared: dict[str, list[str]] = {}  # such as `bonus_formula`, in each form that it took
@@ -44,6 +45,10 @@ class FamilyRuns(Record):
     def by_batch(self, series: Series) -> dict[str, Series]:
         values = iter(series)
         return {batch: [next(values) for _ in range(runs)] for batch, runs in self.batches.items()}
+
+    def runs_live(self, id: str) -> int:
+        """In how many of them this lemma was live."""
+        return self.live_runs.get(id, _count_live(self.slack.get(id, [])))
 
     def covers(self, other: "FamilyRuns") -> bool:
         """Whether it has a partner for each run of `other`."""
@@ -115,7 +120,8 @@ def _campaign(family: str, batches: dict[str, list[Regret]], results: Results) -
     live = [
         x for x in lemmas if x.verdict in DECIDED and any(g and g.live_checks for g in counted.get(x.id, ()))
     ]
-    failing = {id: found for id, found in groups.items() if any(g and g.failed_checks for g in found)}
+    slack = {x.id: _series(counted[x.id], parts, "mean_slacks", None) for x in live}
+    failing = {x.id: groups[x.id] for x in lemmas if _has_failure_rate(x, groups.get(x.id, ()))}
     repeats = {x.kind: x for x in results.repeats if x.family == family}
     names = dict.fromkeys(name for part in parts for name in part.declared)
     return FamilyRuns(
@@ -123,7 +129,8 @@ def _campaign(family: str, batches: dict[str, list[Regret]], results: Results) -
         batches={name: sum(len(part.totals) for part in members) for name, members in batches.items()},
         live=[lemma.id for lemma in live],
         regret=[rounded(total) for part in parts for total in part.totals],
-        slack={x.id: _series(counted[x.id], parts, "mean_slacks", None) for x in live if has_slack(x)},
+        slack={x.id: slack[x.id] for x in live if has_slack(x)},
+        live_runs={x.id: _count_live(slack[x.id]) for x in live if not has_slack(x)},
         failures={id: _series(found, parts, "failed_checks", 0) for id, found in failing.items()},
         excess={id: _series(found, parts, "excesses", 0) for id, found in failing.items()},
         paths={name: _path(members) for name, members in batches.items() if members[0].path},
@@ -136,6 +143,17 @@ def _campaign(family: str, batches: dict[str, list[Regret]], results: Results) -
 def has_slack(lemma: LemmaResult) -> bool:
     """An identity has none, and that of a fact about the data alone is no merit or fault of the agent."""
     return lemma.kind != "identity" and (lemma.role == "step" or bool(lemma.given))
+
+
+def _count_live(slack: Series) -> int:
+    return sum(value is not None for value in slack)
+
+
+def _has_failure_rate(lemma: LemmaResult, groups: Sequence[Group | None]) -> bool:
+    """A lemma that the declared bonus does not owe is checked and yet `skipped`. Its verdict does not tell
+    that it never failed, so its zeros are kept too.
+    """
+    return any(group.failed_checks or lemma.verdict == "skipped" for group in groups if group)
 
 
 def _group(lemma: LemmaResult, part: Regret) -> Group | None:

@@ -51,6 +51,8 @@ def _moved(old: FamilyRuns, new: FamilyRuns) -> list[str]:
 
     slack = [id for id, series in new.slack.items() if id in old.slack and differ(old.slack[id], series)]
     moved = ["its regret"] if differ(old.regret, new.regret) else []
+    if old.short and new.short and not all(map(_close, old.short.regret, new.short.regret)):
+        moved.append("the regret of its short runs")
     if slack:
         moved.append(f"the slack of {slack[0]}" + (f" and {len(slack) - 1} more" if slack[1:] else ""))
     return moved

@@ -13,15 +13,17 @@ _AGAIN = "If that is intended, write the baseline again with --update."
 
 def compare(baseline: Baseline, results: Results, name: str, left_out: Collection[str] = ()) -> GateResult:
     """`left_out` are lemmas that were deselected on purpose. Any other that is missing counts as gone."""
-    pairs = [_pair(baseline, results, new) for new in campaigns(results)]
+    made = campaigns(results)
+    pairs = [_pair(baseline, results, new) for new in made]
     noted = upgrade.changed_verdicts(baseline, results) | lost_proofs(baseline.proofs, results)
     findings = [x for x in violations(results, baseline.accepted) if x.subject not in noted]
     findings += _obstacles(baseline, results, pairs)
     if any(finding.kind == "error" for finding in findings):
         return verdict(name, findings)
-    matched = paired(baseline, results)
-    owed = [id for id in _owed(baseline, results, [old for old, _ in matched]) if id not in left_out]
-    losses = list(_losses(baseline, results, [id for id in owed if id not in noted]))
+    matched = [(old, new) for old, new in pairs if old is not None]
+    partners = [old for old, _ in matched]
+    owed = [id for id in _owed(baseline, results, partners) if id not in left_out]
+    losses = list(_losses(baseline, results, partners, [id for id in owed if id not in noted]))
     findings += [
         *losses,
         *noted.values(),
@@ -29,7 +31,7 @@ def compare(baseline: Baseline, results: Results, name: str, left_out: Collectio
     ]
     compared, drifted = _drift(baseline, results, matched)
     findings += [*drifted, *_news(baseline, results), *caveats([new for _, new in matched])]
-    for whole, (old, part) in zip(campaigns(results), pairs, strict=True):
+    for whole, (old, part) in zip(made, pairs, strict=True):
         if old is None:
             message = "this family is not in the baseline, so its slack and regret were not compared"
             findings.append(Finding(kind="new", subject=whole.family, message=message, fails=False))
@@ -37,6 +39,8 @@ def compare(baseline: Baseline, results: Results, name: str, left_out: Collectio
             findings.append(upgrade.new_runs(whole.family, unpaired))
     if not owed:
         findings.append(error(f"nothing was compared: no selected lemma is live in the baseline. {_AGAIN}"))
+    if not any(finding.fails for finding in findings):
+        findings += [note for old, new in matched for note in _omissions(old, new)]
     return verdict(name, findings, len(owed) + compared if owed else 0)
 
 
@@ -56,7 +60,7 @@ def _drift(baseline: Baseline, results: Results, pairs: Sequence[drift.Pair]) ->
     series = [
         *drift.comparisons(pairs, results),
         *drift.tails(pairs),
-        *drift.failure_rates(pairs, results, baseline.verdicts),
+        *drift.failure_rates(pairs, results, baseline),
     ]
     short = list(drift.short_runs(pairs))
     findings = [*drift.drifts(series, drift.ON_THE_CAMPAIGN), *drift.drifts(short, drift.ON_SHORT_RUNS)]
@@ -125,7 +129,7 @@ def _pair(baseline: Baseline, results: Results, new: FamilyRuns) -> tuple[Family
     """
     kin = {new.family, *(name for part in results.regrets if part.family == new.family for name in part.kin)}
     candidates = [x for x in (*baseline.campaigns, *baseline.spare) if x.family in kin]
-    candidates.sort(key=lambda x: x.family != new.family)
+    candidates.sort(key=lambda x: (x.family != new.family, x.batches != new.batches))
     for old in candidates:
         if old.covers(new):
             return old, new
@@ -175,28 +179,49 @@ def _owed(baseline: Baseline, results: Results, partners: Sequence[FamilyRuns]) 
     return [id for id, was in baseline.verdicts.items() if id in here or (was in DECIDED and elsewhere(id))]
 
 
-def _losses(baseline: Baseline, results: Results, owed: Sequence[str]) -> Iterator[Finding]:
+def _losses(
+    baseline: Baseline, results: Results, partners: Sequence[FamilyRuns], owed: Sequence[str]
+) -> Iterator[Finding]:
     now = {lemma.id: lemma for lemma in results.lemmas}
+    other_seed = baseline.settings.seed != results.settings.seed
     for id in owed:
         if id not in now:
             message = "it was live, and is gone: no longer stated, selected or asked of this family"
             yield Finding(kind="lost", subject=id, message=message, fails=True)
         elif (lemma := now[id]).verdict not in DECIDED and not lemma.failed:
             message = f"it was live, and is now {lemma.verdict}: {lemma.reason}"
-            if lemma.verdict != "skipped" and _by_chance(baseline, results, id):
+            if lemma.verdict != "skipped" and other_seed and _seldom_live(partners, id):
                 message += ". The seed differs, and it was live in too few runs to rule out chance"
                 yield Finding(kind="note", subject=id, message=message, fails=False)
             else:
                 yield Finding(kind="lost", subject=id, message=message, fails=True)
 
 
-def _by_chance(baseline: Baseline, results: Results, id: str) -> bool:
+def _seldom_live(partners: Sequence[FamilyRuns], id: str) -> bool:
     """On other instances, a lemma that was live in a few runs may well be live in none."""
-    if baseline.settings.seed == results.settings.seed:
-        return False
-    partners = [x for new in campaigns(results) if (x := _pair(baseline, results, new)[0]) and id in x.live]
-    live_runs = sum(value is not None for x in partners for value in x.slack.get(id, ()))
-    return bool(partners) and live_runs < drift.FEWEST_RUNS
+    counts = [campaign.runs_live(id) for campaign in partners if id in campaign.live]
+    return bool(counts) and sum(counts) < drift.FEWEST_RUNS
+
+
+def _omissions(old: FamilyRuns, new: FamilyRuns) -> Iterator[Finding]:
+    """The baseline's runs that got no partner. A gate that passes says so."""
+    messages = []
+    if missing := [batch for batch in old.batches if batch not in new.batches]:
+        messages.append(
+            f"{len(missing)} of the baseline's {len(old.batches)} batches of runs were not compared, "
+            f"such as {missing[0]}"
+        )
+    if not changes.on_the_same_path(old, new):
+        messages += [
+            f"the baseline's {before.kind} runs on {before.batch} were not repeated, so {fault} may go unseen"
+            for before, now, fault in (
+                (old.short, new.short, "a rare fault"),
+                (old.long, new.long, "a fault that comes late"),
+            )
+            if before and not now
+        ]
+    for message in messages:
+        yield Finding(kind="note", subject=new.family, message=message, fails=False)
 
 
 def _news(baseline: Baseline, results: Results) -> Iterator[Finding]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Literal, TypeAlias
 
-from verify.results.baseline import FamilyRuns, Series
+from verify.results.baseline import Baseline, FamilyRuns, Series
 from verify.results.paired import Shift, level
-from verify.results.records import Finding, LemmaResult, Results, Verdict
+from verify.results.records import Finding, LemmaResult, Results
 
-FALSE_ALARM = 0.002  # for all tests together, where the change leaves the distribution of each run alone
+FALSE_ALARM = 0.002  # for all tests together, where the old and the new runs are exchangeable
 ON_THE_CAMPAIGN, ON_SHORT_RUNS, ON_LONG_RUNS = 0.0012, 0.0005, 0.0003  # its shares
 MARGINS = {"regret": 0.1, "slack": 0.25, "failures": 0.25}  # a run that changes by less is unchanged
 FEWEST_RUNS = math.ceil(-math.log2(ON_THE_CAMPAIGN))
@@ -61,18 +61,16 @@ def _binding(lemma: LemmaResult) -> bool:
     return not lemma.topic or (lemma.role == "guarantee" and lemma.probability is not None)
 
 
-def failure_rates(
-    pairs: Sequence[Pair], results: Results, before: Mapping[str, Verdict]
-) -> Iterator[Comparison]:
-    """How many checks of each lemma fail, and by how much. A new violation is a finding as it is."""
+def failure_rates(pairs: Sequence[Pair], results: Results, baseline: Baseline) -> Iterator[Comparison]:
+    """How many checks of each lemma fail, and by how much. A violation that is not accepted fails anyway."""
     margin = MARGINS["failures"]
     now = {lemma.id: lemma for lemma in results.lemmas}
     for old, new in pairs:
         for id in dict.fromkeys([*old.failures, *new.failures]):
-            if id not in now or not now[id].groups or (now[id].failed and before.get(id) != "violated"):
+            if id not in now or not now[id].groups or (now[id].failed and id not in baseline.accepted):
                 continue
-            if id not in old.failures and before.get(id, "skipped") == "skipped":
-                continue
+            if id not in old.failures and baseline.verdicts.get(id, "skipped") == "skipped":
+                continue  # the baseline did not check it
             for what, earlier, later in (
                 ("the number of failed checks", old.failures, new.failures),
                 ("the margin of the worst failure", old.excess, new.excess),

@@ -1,7 +1,8 @@
 """Whether paired runs got worse: an exact sign test on the pairs that changed materially.
 
-Where a change leaves the distribution of a run alone, a pair is as likely to get better as worse. That holds
-whether the two runs share their instance and noise or are independent, and asks nothing else of the values.
+Where the two runs of a pair are exchangeable, it is as likely to get better as worse, whatever their
+distribution. Independent runs with one distribution are. So are two on the same instance and noise that
+differ only by independent random draws, but not two that each break ties in a fixed order of their own.
 """
 
 import math
