@@ -7,6 +7,7 @@ import tracemalloc
 
 import pytest
 
+import verify
 from verify.campaign import shelf
 from verify.campaign.cases import plan
 from verify.campaign.journal import Journal
@@ -16,6 +17,8 @@ from verify.campaign.workers import Workers
 from verify.commands.run import run
 from verify.loading.catalogue import select
 from verify.loading.subject import Subject
+from verify.quantities import H, V_hat, r
+from verify.results.baseline import campaigns
 from verify.results.records import Settings
 
 GAMBLE = Settings(algorithm="ucbvi:bonus_scale=0.02", mdp="gamble:H=2", episodes=100, runs=30)
@@ -33,6 +36,26 @@ def test_shelving_changes_no_result(settings, monkeypatch):
     whole = findings()
     monkeypatch.setattr(shelf, "BATCH", 7)
     assert findings() == whole
+
+
+@pytest.mark.parametrize("batch", [7, 10**9])
+@pytest.mark.parametrize("alone", [False, True])
+def test_the_gate_reads_a_lemma_that_only_some_instances_of_a_batch_owe(alone, batch, monkeypatch):
+    monkeypatch.setattr(shelf, "BATCH", batch)
+    rich = verify.max_over(r, "stage", "state", "action") > 0.9
+    some = verify.Lemma("some", V_hat <= -1, over=verify.Runs("ucbvi"), assumes=[rich])
+    every = verify.Lemma("every", V_hat <= H, over=verify.Runs("ucbvi"))
+    entries, journal = select([some] if alone else [some, every]), Journal()
+    settings = Settings(algorithm="ucbvi", profile="quick", episodes=5, runs=20)
+    cases = plan(entries, settings, Subject.of("ucbvi"), None).cases
+    owed = []
+    for number, case in enumerate(x for x in cases if x.label == "random:S=2,A=3,H=2"):
+        journal.add(number, case, played := play(case))
+        owed.append(not played.outcomes["some"].skipped)
+    lemmas = [summarise(entry, journal.observed(entry.id), None) for entry in entries]
+    [kept] = campaigns(verify.Results(lemmas=lemmas, regrets=journal.regrets()))
+    assert 0 < sum(owed) < len(owed)
+    assert [x > 0 for x in kept.failures["some"]] == ([True] * sum(owed) if alone else owed)
 
 
 def test_the_order_in_which_runs_end_changes_no_result(monkeypatch):

@@ -66,9 +66,8 @@ def _rank(kind: int, mark: tally.Mark) -> float:
 def _merged(members: list[Observed]) -> Observed:
     """The first of them, with the counts of all."""
     first, outcomes = members[0], [seen.outcome for seen in members]
-    if not first.outcome.skipped:
-        first.folded = np.concatenate([seen.mean_slacks for seen in members])
-        first.folded_failures = np.concatenate([seen.failures for seen in members])
+    first.folded = np.concatenate([seen.mean_slacks for seen in members])
+    first.folded_failures = np.concatenate([seen.failures for seen in members])
     for link, counter in enumerate(first.outcome.tallies):
         counters = [x.tallies[link] for x in outcomes]
         counter.counts[_SUMMED] = np.sum([x.counts[_SUMMED] for x in counters], axis=0)

@@ -87,6 +87,7 @@ class Journal:
             apart,
             case,
             number=line.number,
+            played=not line.outcome.skipped or _has_regret(case, played),
             folded=line.folded,
             folded_failures=line.folded_failures,
         )

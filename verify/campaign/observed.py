@@ -26,15 +26,18 @@ class Observed:
     case: Case | None = None  # None for inputs
     first_seed: int | None = None  # of samples: the batches of one sequential test share it
     number: int = 0  # of a run, in its campaign
+    played: bool = True  # a run is not, where all its lemmas are skipped
     folded: Array | None = None  # where it stands for several runs, their `mean_slacks`
     folded_failures: Array | None = None  # and their `failures`
 
     @property
     def mean_slacks(self) -> Array:
-        """For each run, its number and its mean slack over live checks, or NaN."""
+        """For each run that was played, its number and its mean slack over live checks, or NaN."""
         if self.folded is not None:
             return self.folded
-        live = self.count(tally.LIVE)
+        if not self.played:
+            return np.empty(0, dtype=_RUN)
+        live = 0 if self.outcome.skipped else self.count(tally.LIVE)
         mean = self.outcome.tallies[0].slack_sum[0] / live if live else np.nan
         return np.array([(self.number, mean)], dtype=_RUN)
 

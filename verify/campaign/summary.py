@@ -53,7 +53,7 @@ def summarise(entry: Entry, observed: Sequence[Observed], test: ProbabilityTest 
     if (ratio := _needed_ratio(lemma, checked)) is not None:
         result.constant = float(lemma.leading_constant)
         result.best_constant = result.constant * ratio
-    result.groups, result.histogram = _groups(entry, checked), _histogram(counted)
+    result.groups, result.histogram = _groups(entry, observed), _histogram(counted)
     result.curves, result.waterfall = _curves(counted), _waterfall(entry, counted)
     result.tightest = _tightest(entry, counted)
     result.violation = _violation(entry, checked)
@@ -104,14 +104,16 @@ def _totals(checked: Sequence[Observed], counted: Sequence[Observed], link: int)
     }
 
 
-def _groups(entry: Entry, checked: Sequence[Observed]) -> list[Group]:
+def _groups(entry: Entry, observed: Sequence[Observed]) -> list[Group]:
     members: dict[Any, list[Observed]] = {}
-    for seen in checked:
+    for seen in observed:
         members.setdefault(seen.case.group if seen.case else seen.label, []).append(seen)
-    return [_group(entry, group) for group in members.values()]
+    return [_group(entry, x) for x in members.values() if not all(seen.outcome.skipped for seen in x)]
 
 
-def _group(entry: Entry, members: Sequence[Observed]) -> Group:
+def _group(entry: Entry, observed: Sequence[Observed]) -> Group:
+    """A run on which the lemma was skipped keeps its place in each series, so that campaigns pair up."""
+    members = [seen for seen in observed if not seen.outcome.skipped]
     first, case = members[0], members[0].case
     group = Group(
         label=first.label + (" (fresh runs)" if case and case.fresh else ""),
@@ -124,7 +126,7 @@ def _group(entry: Entry, members: Sequence[Observed]) -> Group:
     if case is not None:
         group.algorithm, group.episodes = case.subject.name, case.episodes
         group.first = earliest(entry, members)[1] if group.failed_runs else None
-        planned = [x for seen in members if seen.case and not seen.case.stop_after for x in seen.mean_slacks]
+        planned = [x for seen in observed if seen.case and not seen.case.stop_after for x in seen.mean_slacks]
         in_order = sorted(planned, key=lambda pair: pair[0])
         group.mean_slacks = [None if np.isnan(slack) else float(slack) for _, slack in in_order]
         failures = {number: rest for seen in members for number, *rest in seen.failures.tolist()}
