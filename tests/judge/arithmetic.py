@@ -98,6 +98,10 @@ def _signed(x, near):
     return x
 
 
+def blurred(a, error):
+    return _signed(Number(a.value, a.error + error, a.exact, a.jumpy), a.near) if a.finite else a
+
+
 def add(a, b):
     if not (a.finite and b.finite):
         return _extended(a.near + b.near, a, b)

@@ -114,9 +114,7 @@ absolute, sqrt, log = (each(f, 1) for f in (ar.absolute, ar.sqrt, ar.log))
 
 def computed(x, size=1):
     """What NumPy computes from operands of this size is known no better than they are."""
-    return each(
-        lambda a: ar.Number(a.value, a.error + ar.ULP * size, a.exact, a.jumpy) if a.finite else a, 1
-    )(x)
+    return each(lambda a: ar.blurred(a, ar.ULP * size), 1)(x)
 
 
 def along(axis, function, *arrays):
