@@ -84,7 +84,7 @@ def relations(statement):
 @dataclass
 class Check:
     relation: int
-    run: tuple  # the point or the run, and the trial
+    runs: list  # each is the point or the run, and a trial. A check without that axis belongs to all trials
     episode: int | None
     weight: int
     left: ar.Number
@@ -180,12 +180,13 @@ def checks_at(statement, point, number, settled):
     for event in statement.given:
         for check in checks_at(event, point, number, settled=False):  # events are judged in floats
             event_in_doubt |= check.doubtful
-            sure, possible = broken.get(check.run, (math.inf, math.inf))
-            if check.fails.surely:
-                sure = min(sure, check.episode or 0)
-            if check.fails.possibly or (check.doubtful and check.applies.possibly):
-                possible = min(possible, check.episode or 0)
-            broken[check.run] = sure, possible
+            for run in check.runs:
+                sure, possible = broken.get(run, (math.inf, math.inf))
+                if check.fails.surely:
+                    sure = min(sure, check.episode or 0)
+                if check.fails.possibly or (check.doubtful and check.applies.possibly):
+                    possible = min(possible, check.episode or 0)
+                broken[run] = sure, possible
     for i, relation in enumerate(relations(statement)):
         left, right = value(relation.left, point), value(relation.right, point)
         trivial = optional(trivial_bound(statement), ar.Number(math.inf))
@@ -204,11 +205,12 @@ def checks_at(statement, point, number, settled):
         for index, (a, b, applies, counts, size) in zip(np.ndindex(entries.shape), entries, strict=True):
             trial, episode = index[AXES.index("trial")], index[AXES.index("episode")]
             false, doubtful, tolerance = decide(relation.kind, a, b, size, *traits)
-            weight = point["weights"][trial] if "weights" in point else 1
+            weights = point.get("weights", [1])
+            weight, trials = (weights[trial], [trial]) if "trial" in axes else (1, range(len(weights)))
             episode = episode if "episode" in axes else None
             check = Check(
                 i,
-                (number, trial),
+                [(number, j) for j in trials],
                 episode,
                 weight,
                 a,
@@ -219,7 +221,8 @@ def checks_at(statement, point, number, settled):
                 false,
                 doubtful,
             )
-            sure, possible = broken.get(check.run, (math.inf, math.inf))
+            ends = [broken.get(run, (math.inf, math.inf)) for run in check.runs]
+            sure, possible = map(max, zip(*ends, strict=True))
             # With no episode, it is about the constants of a run, or about the whole sequence of a point.
             until = (sys.maxsize if statement.examples else 0) if episode is None else episode
             check.on_events, check.event_in_doubt = Maybe(until < possible, until < sure), event_in_doubt
@@ -332,7 +335,8 @@ class Expected:
         self.first = [x for x in self.checks if x.relation == 0]
         failed = dict.fromkeys(self.sizes, NO)
         for check in self.checks:
-            failed[check.run] |= check.fails
+            for run in check.runs:
+                failed[run] |= check.fails
         self.runs = count(self.sizes.values())
         self.failed_runs = count((self.sizes[run][0], x) for run, x in failed.items())
         self.refuted = self._refuted()
