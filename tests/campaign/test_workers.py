@@ -148,7 +148,7 @@ def test_a_file_runs_where_it_does_not_exist(project):
     send += "print(pickle.dumps(S.of('agent.py:Agent')).hex())"
     sent = subprocess.check_output([sys.executable, "-c", send], text=True)
     project.rename(project.with_name("gone"))
-    use = "import pickle; print(pickle.loads(bytes.fromhex(input())).family)"
+    use = "import pickle; print(pickle.loads(bytes.fromhex(input())).family.name)"
     assert (
         subprocess.check_output(
             [sys.executable, "-c", use], input=sent, text=True, cwd=project.parent
