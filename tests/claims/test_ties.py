@@ -106,6 +106,11 @@ def test_repeats_of_irrational_numbers():
     assert at({c: [2, 0, 2]}, repeats <= 0).violations == 1
 
 
+def test_a_large_entry_of_a_table_widens_no_other_tolerance():
+    table = q.over_visits(lambda y: 1e3 * y / 7 + 0.1, first=0.3)
+    assert judged(table <= 0.2, over=RUNS).violations == 30 * 8
+
+
 def test_an_example_alone_keeps_to_the_range_of_its_variable():
     with pytest.raises(v.InputError, match="outside its range"):
         at({x: 2}, x <= 1)

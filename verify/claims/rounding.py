@@ -98,11 +98,9 @@ class Rounding:
             if x in self.stand_ins:
                 return replace(known, hidden=total(known.hidden, self[self.stand_ins[x]].hidden))
             return known
-        if x.op.entries is not None:
-            return self._picked(x)
-        if (rule := _RULES.get(x.op.name)) is None:
-            return self._leaves["computed"]
-        return rule(self, x, *x.args)
+        if (rule := _RULES.get(x.op.name)) is not None:
+            return rule(self, x, *x.args)
+        return self._leaves["computed"] if x.op.entries is None else self._picked(x)
 
     def _abs(self, x: Term) -> Term:
         return x if self[x].low >= 0 else abs(x)
@@ -273,6 +271,17 @@ class Rounding:
         shadow = recursive(pushed, earlier, first + finer.rtol * finer._size(first), labels)
         return replace(kept, hidden=finite((shadow - x) / self.rtol), fragile=True)
 
+    def _table(self, x: Term, updated: Term, start: Term, *cells: Term) -> Known:
+        """Each entry is as well known as what was last written to it, however large the others are."""
+        hidden, at_first = self[updated].hidden, self[start].hidden
+        if hidden is None or hidden.axes != updated.axes:
+            return self._picked(x)
+        hidden = Term(x.op, (hidden, self._abs(start), *cells), x.axes)
+        hidden.options = x.options
+        if at_first is not None:
+            hidden = hidden + _largest(at_first, so_far=False)
+        return replace(self._picked(x), hidden=hidden)
+
     def _picked(self, x: Term) -> Known:
         """Entries of its operands, means of them, or 0."""
         parts, picked = [self[arg] for arg in numeric_operands(x)], x.op.entries == "picked"
@@ -362,6 +371,7 @@ _RULES: dict[str, Callable[..., Known]] = {
     **dict.fromkeys(("count", "repeats"), lambda *_: _COUNT),
     "frequencies": lambda *_: Known(low=0, high=1, ties=True),
     "recursion": Rounding._recursion,
+    "last_written": Rounding._table,
     "product_over": Rounding._multiplied,
     "defined": Rounding._same,
     "neg": Rounding._negated,
