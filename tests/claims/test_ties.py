@@ -99,6 +99,11 @@ def test_a_negative_side_below_an_infinite_one_gives_no_constant():
     assert at({x: 0}, x - 1 <= 1 / x).best_constant is None
 
 
+@pytest.mark.parametrize("base", [0, 1])
+def test_any_power_of_0_or_1_is_exact(base):
+    assert at({x: base}, (x + 1) / 3 < (x**1.5 + 1) / 3 + 0.1 - 0.1).verdict == "violated"
+
+
 def test_repeats_of_irrational_numbers():
     c = integer(0, 2, episode=3)
     repeats = v.repeats(v.e + c)

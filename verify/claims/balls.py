@@ -58,6 +58,8 @@ def _divide(a: Number, b: Number) -> Number:
 
 
 def _power(a: Number, b: Number) -> Number:
+    if _rational(a) and (a == 1 or (a == 0 and b > 0)):
+        return a
     if not (_rational(b) and b.q == 1):
         return _root(a) if _rational(b) and b == fmpq(1, 2) else arb(a) ** arb(b)
     if _rational(a) and a != 0 and abs(b) * a.height_bits() <= _MOST_BITS:
