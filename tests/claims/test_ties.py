@@ -104,6 +104,13 @@ def test_any_power_of_0_or_1_is_exact(base):
     assert at({x: base}, (x + 1) / 3 < (x**1.5 + 1) / 3 + 0.1 - 0.1).verdict == "violated"
 
 
+def test_an_undefined_side_fails_beside_a_tie_that_stays_open():
+    a = real(-2, 2, episode=2)
+    assert at({a: [2, 2]}, v.sqrt(a) < v.sqrt(a)).verdict == "inconclusive"
+    found = at({a: [-2, 2]}, v.sqrt(a) < v.sqrt(a))
+    assert (found.verdict, found.violations) == ("violated", 1)
+
+
 def test_repeats_of_irrational_numbers():
     c = integer(0, 2, episode=3)
     repeats = v.repeats(v.e + c)

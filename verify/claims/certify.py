@@ -128,16 +128,14 @@ class Certifier:
                 why = f"not even {_MORE_BITS} bits decide {text(self.lemma.links[i])}, where it is at a tie"
                 if not self._has_ball_form(self._where):
                     why = checks.why or why
-                corrected = _corrected(checks, lenient, np.False_, strict)
-                return replace(corrected, undecided=open_, why=why), _Certificate("")
+                corrected, certificate = _left_to_floats(checks, lenient, strict)
+                return replace(corrected, undecided=open_, why=why), certificate
         if found.refuted.any():
             undefined = found.undefined & ~found.cleared & checks.broken
             if undefined.any():  # unless that is only for want of bits
                 undefined &= self._evaluate(point, i, checks, _MORE_BITS, ties=True).undefined
             return _corrected(checks, found, found.refuted | undefined, strict), self._certificate(found)
-        # What has no value in balls, such as 0 / 0, is left to floats.
-        corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken, strict)
-        return corrected, _float_only(corrected, "a part of it is undefined there")
+        return _left_to_floats(checks, found, strict)
 
     def _new_program(self, ties: bool) -> Program:
         arithmetic = ARITHMETIC | balls.TAKING_TIES if ties else ARITHMETIC
@@ -269,6 +267,12 @@ def _corrected(checks: Checks, found: _Exact, failed: Any, strict: bool) -> Chec
         strict=strict,
         undecided=np.False_,
     )
+
+
+def _left_to_floats(checks: Checks, found: _Exact, strict: bool) -> tuple[Checks, _Certificate]:
+    """Balls have refuted nothing. What has no value in them, such as 0 / 0, fails where it does in floats."""
+    corrected = _corrected(checks, found, found.undefined & ~found.cleared & checks.broken, strict)
+    return corrected, _float_only(corrected, "a part of it is undefined there")
 
 
 def _float_only(checks: Checks, why: str) -> _Certificate:
