@@ -3,6 +3,13 @@
 import os
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
 
 
 def test_an_unrelated_pytest_run_imports_nothing_of_ours(tmp_path):
@@ -28,3 +35,12 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     )
     environment = os.environ | {"LEMMACHECK_CACHE": str(tmp_path / "file" / "cache")}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "1.0"
+
+
+def test_the_pins_are_allowed_and_the_numpy_that_breaks_golf_is_not():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    allowed = {canonicalize_name(x.name): x.specifier for x in map(Requirement, project["dependencies"])}
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = {canonicalize_name(line.split("==")[0]): line.split("==")[1] for line in lines if "==" in line}
+    assert [name for name in allowed if pins[name] not in allowed[name]] == []
+    assert "2.0.0" not in allowed["numpy"]
