@@ -143,6 +143,8 @@ class LemmaItem(_Item):
         for finding in findings:
             if finding.kind == "accepted":
                 pytest.xfail(f"accepted in the baseline: {finding.message}")
+        if lemma.failed and results.gate is None and (reason := _accepted(self.config, results, lemma.id)):
+            pytest.xfail(f"accepted in the baseline: {reason}")
         excused = bool(findings) and not any(finding.fails for finding in findings)
         if (lemma.failed or lemma.untested) and not excused:
             self.fail(terminal.explain(lemma), 1 if lemma.failed else 3)
@@ -204,6 +206,18 @@ def _gate(config: pytest.Config) -> Gate | None:
     if (name := config.getoption("verify_baseline")) is None:
         return None
     return replace(Gate.open(config.invocation_params.dir / name), path=Path(name))
+
+
+def _accepted(config: pytest.Config, results: Results, id: str) -> str:
+    """Why the baseline accepts a violation by the agent of a `verify.checks`, or nothing."""
+    with suppress(InputError):  # the gate's item says why the baseline cannot be read
+        if (
+            (gate := _gate(config))
+            and gate.baseline
+            and gate.baseline.settings.algorithm == results.settings.algorithm
+        ):
+            return gate.baseline.accepted.get(id, "")
+    return ""
 
 
 def _arguments(config: pytest.Config) -> Arguments:

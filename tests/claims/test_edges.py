@@ -136,10 +136,26 @@ x, y = real(0, 1), real(0, 1)
         (v.indicator(3 * x > 0.9) + v.indicator(3 * x < 0.9) == 1, None),
         (v.indicator(x == y) <= 0, (x > 0) & (x < 1)),
         (abs(v.integer(1, 10**6) - 123457) >= 1, None),
+        (2 * x * y < x**2 + y**2 + (x - 0.3) ** 2, None),
     ],
 )
 def test_the_numbers_and_boundaries_of_a_statement_are_tried(statement, where):
     assert judged(statement, where=where, effort=0.1).verdict == "violated"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_spike_and_the_least_size_that_a_condition_allows_are_tried(seed):
+    X = real(0, 1, episode=v.integer(20, 200))
+    eps, delta, size, n = real(1e-3, 1), real(1e-6, 0.5), real(1, 1e6), v.integer(1, float("inf"))
+    radius = v.sqrt(v.log(2 * n / delta) / (2 * n))
+    found = v.run(
+        Lemma("budget", v.sum_over(X**2) <= 0.9, where=v.sum_over(X) <= 1),
+        Lemma("pac", radius <= eps, where=n >= v.log(2 / (delta * eps)) / eps**2),
+        Lemma("inversion", n >= size * v.log(n), where=n >= 1.3 * size * v.log(size)),
+        seed=seed,
+        jobs=1,
+    )
+    assert [x.verdict for x in found.lemmas] == ["violated"] * 3
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -178,3 +178,17 @@ def test_the_gate_is_an_item_of_pytest(updated, pytester, tmp_path, monkeypatch)
     missing.assert_outcomes(failed=1)
     assert missing.ret == 2
     missing.stdout.fnmatch_lines(["*missing.json: there is no baseline*"])
+
+
+def test_checks_of_the_baselines_agent_expect_what_it_accepts(gate, pytester, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs, agent = ("--mdp", "gamble:H=2", "--episodes", 50), "ucbvi:bonus_scale=0.9"
+    accept = "--accept", "bonus-formula", "tuned"
+    assert gate("bonus-formula", *runs, "--algorithm", agent, "--update", *accept)[0] == 0
+    Path("test_mine.py").write_text(
+        "import verify\n"
+        f"test_same = verify.checks({agent!r}, 'bonus-formula', mdp='gamble:H=2', episodes=50)\n"
+        "test_other = verify.checks('ucbvi:bonus_scale=0.5', 'bonus-formula', mdp='gamble:H=2', episodes=50)"
+    )
+    done = pytester.runpytest_subprocess("test_mine.py", "--verify-baseline", "reports/baseline.json")
+    done.assert_outcomes(passed=1, xfailed=1, failed=1)

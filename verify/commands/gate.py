@@ -131,7 +131,10 @@ class Gate:
         findings = list(compare.violations(results, accepted))
         if not any(lemma.live_checks or lemma.verdict == "proved" for lemma in results.lemmas):
             findings.append(
-                compare.error("no lemma was live, so a baseline would hold nothing to compare with.")
+                compare.error(
+                    "no lemma was live, so a baseline would hold nothing to compare with. "
+                    "`verify run` with the same options says why."
+                )
             )
         if any(finding.fails for finding in findings):
             refusal = f"{self.path} was not written."

@@ -18,7 +18,7 @@ from verify.claims.terms import Term
 
 Generator = np.random.Generator
 _REACHES = (1.0, 10.0, 1e3, 1e6, FAR)  # how far into an endless range one point goes
-_EDGES = 4  # points for each number
+_EDGES = 4  # points for each real number, and twice as many for a whole one
 _ATTEMPTS = 50  # at a point whose ranges are not empty
 
 
@@ -89,7 +89,10 @@ def structured(variable: Variable, extent: Extent, rng: Generator) -> Any:
         return high * rows * (_profile(shape[:-1], rng)[..., None] if scaled else 1)
     if variable.whole:
         return low + _order(shape, int(high - low) + 1, rng)
-    return low + (high - low) * (_profile(shape, rng) if rng.random() < 0.6 else 1 - _order(shape, 2, rng))
+    if (choice := rng.random()) < 0.6:
+        return low + (high - low) * _profile(shape, rng)
+    pattern = _order(shape, 2, rng)  # such as a single spike, or a single gap
+    return low + (high - low) * (pattern if choice < 0.8 else 1 - pattern)
 
 
 def _directions(variable: Variable, extent: Extent, rng: Generator) -> Array:
@@ -141,7 +144,7 @@ def edges(domain: Inputs, rng: Generator) -> Iterator[Point]:
     some powers of two and ten.
     """
     for key, variable in domain.ranges.items():
-        for i in range(0 if variable.shape else _EDGES):
+        for i in range(0 if variable.shape else 2 * _EDGES if variable.whole else _EDGES):
 
             def choose(other: Term, its: Variable, extent: Extent, key: Term = key, i: int = i) -> Any:
                 return _edge(its, extent, i, rng) if other is key else structured(its, extent, rng)

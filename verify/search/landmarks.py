@@ -5,7 +5,7 @@ A claim often fails only at such a place, or in a sliver beside it, and no draw 
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice, product
+from itertools import cycle, islice, product
 
 import numpy as np
 
@@ -27,21 +27,24 @@ def landmarks(lemma: Lemma, domain: Inputs, rng: Generator) -> Iterator[Point]:
     parts = [x for top in lemma.terms for x in terms.in_order(top, lambda x: x.args)]
     keys = list(numbers(domain).values())
     written = {float(x.op.compute(**x.options)) for x in parts if x.op in (terms.NUMBER, terms.ROUNDED)}
-    for value, key in islice(product(sorted(written, key=lambda x: -len(repr(x))), keys), _MOST):
+    values = sorted(written, key=lambda x: -len(repr(x)))
+    for value in values[: _MOST // 4] if len(keys) > 1 else ():
+        yield from _moved(domain, _round_point(domain, rng) | dict.fromkeys(keys, value))
+    for value, key in islice(product(values, keys), _MOST):
         point = _round_point(domain, rng)
         low, high, _ = domain.extent(key, point)
         if low < value < high:
             yield from _moved(domain, point, key, value)
     links = set(lemma.links)
     conditions = dict.fromkeys(x for x in parts if x.op in _COMPARISONS and not x.axes and x not in links)
-    for condition, key in islice(product(conditions, keys), _MOST):
+    for condition, key in islice(cycle(product(conditions, keys)), _MOST):
         with suppress(InputError):  # it cannot be evaluated there, or reads more than the inputs
             yield from _on_boundary(condition, key, domain, rng)
 
 
 def _round_point(domain: Inputs, rng: Generator) -> Point:
     """With short decimals, so that a boundary through it can be met exactly."""
-    point = candidate(domain, rng, structure=0)
+    point = candidate(domain, rng, structure=0.3)
     short = {key: float(f"{point[key]:.2g}") for key in numbers(domain).values()}
     return next(_moved(domain, point | short), point)
 
