@@ -111,6 +111,11 @@ def test_an_undefined_side_fails_beside_a_tie_that_stays_open():
     assert (found.verdict, found.violations) == ("violated", 1)
 
 
+@pytest.mark.parametrize("rounded", [floor, ceil])
+def test_infinity_is_rounded_to_itself(rounded):
+    assert at({x: 0}, (x + 1) / 3 - 1 / 3 < 1 / rounded(v.log(x))).verdict == "violated"
+
+
 def test_repeats_of_irrational_numbers():
     c = integer(0, 2, episode=3)
     repeats = v.repeats(v.e + c)

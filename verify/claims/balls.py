@@ -85,6 +85,10 @@ def _exponential(x: Number) -> Number:
     return fmpq(1) if _rational(x) and x == 0 else arb(x).exp()
 
 
+def _floor(x: Number) -> Number:
+    return x.floor() + fmpq(0) if _rational(x) or x.is_finite() else x
+
+
 def _harmonic(n: Number) -> Number:
     if _rational(n) and n.q == 1 and 0 <= n <= 1000:
         return fmpq.harmonic(int(n.p))
@@ -147,8 +151,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sqrt": root,
     "log": each(logarithm, 1),
     "exp": each(_exponential, 1),
-    "floor": each(lambda x: x.floor() + fmpq(0), 1),
-    "ceil": each(lambda x: x.ceil() + fmpq(0), 1),
+    "floor": each(_floor, 1),
+    "ceil": each(lambda x: -_floor(-x), 1),
     "harmonic": each(_harmonic, 1),
     "min": minimum,
     "max": maximum,
@@ -204,8 +208,8 @@ TAKING_TIES: dict[str, Callable[..., Any]] = {
     "lt": each(lambda a, b: TRUE - _at_most_or_tied(b, a), 2),
     "eq": each(_equal_or_tied, 2),
     "ne": each(lambda a, b: TRUE - _equal_or_tied(a, b), 2),
-    "floor": each(lambda x: _snapped(x).floor() + fmpq(0), 1),
-    "ceil": each(lambda x: _snapped(x).ceil() + fmpq(0), 1),
+    "floor": each(lambda x: _floor(_snapped(x)), 1),
+    "ceil": each(lambda x: -_floor(-_snapped(x)), 1),
     "sqrt": each(lambda x: _root(_snapped(x)), 1),
     "pow": each(lambda a, b: _power(_snapped(a), _snapped(b)), 2),
 }
