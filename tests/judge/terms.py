@@ -353,7 +353,10 @@ def picked(mask, x, axis):
 
 
 def next_stage(x):
-    return along("stage", lambda line: [*line[1:], ar.Number(0, min(y.error for y in line))], x)
+    def shifted(line):
+        return [*line[1:], ar.Number(0, min((y.error for y in line if y.error < np.inf), default=0.0))]
+
+    return along("stage", shifted, x)
 
 
 def played(run, x):
