@@ -61,7 +61,9 @@ def test_replay_follows_the_lemma_through_its_repair(monkeypatch):
 
 
 def test_a_stored_witness_is_tried_first():
-    needle = "x = real(0, 1)\nclaim = Lemma('draft', indicator(x == 0.123457) <= 0.5{})"
+    # The needle is inside a function, so that no point is drawn from its literal.
+    hidden = "x = real(0, 1)\n@quantity\ndef found(x): return max(0, 1 - 1e7 * abs(x - 0.123457))\n"
+    needle = hidden + "claim = Lemma('draft', found <= 0.5{})"
     assert checked(HEAD + needle.format("")).verdict == "held"
     checked(HEAD + needle.format(", over=Inputs({x: x}, examples=[{x: 0.123457}])"))
     assert checked(HEAD + needle.format("")).verdict == "violated"

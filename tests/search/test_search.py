@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 import verify as v
+from verify import quantities as q
 from verify.cli import main
 from verify.commands.search import search
 from verify.loading.catalogue import Entry
@@ -141,7 +142,8 @@ def test_the_search_does_not_chase_rounding():
 
 
 def test_a_probability_claim_on_runs_is_confirmed_on_fresh_ones():
-    result, _ = searched("optimism", 1500, ["K=200"], algorithm="ucbvi:bonus_scale=0.01")
+    claim = v.Lemma("optimistic", q.V_star <= q.V_hat, over=v.Runs("ucbvi"), fails_at_most=q.delta)
+    result, _ = searched(claim, 1500, ["K=200"], algorithm="ucbvi:bonus_scale=0.01")
     assert result.verdict == "violated"
     assert result.runs >= 30
 
