@@ -72,7 +72,7 @@ class Journal:
 
     def regrets(self) -> list[Regret]:
         groups: dict[Hashable, list[tuple[Case, Played]]] = defaultdict(list)
-        for _, (case, played) in sorted(self._runs.items()):
+        for case, played in self.runs:
             if _has_regret(case, played):
                 groups[case.group].append((case, played))
         return [_regret(members, self._first[group][1]) for group, members in groups.items()]

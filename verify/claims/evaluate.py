@@ -10,7 +10,7 @@ import numpy as np
 
 from verify.base.errors import InputError
 from verify.claims import calls
-from verify.claims.quantity import Quantity, is_intermediate
+from verify.claims.quantity import Quantity, is_intermediate, numeric_operands
 from verify.claims.scope import Default
 from verify.claims.terms import DEFINED, LENGTH, Axes, Term, in_order
 
@@ -63,7 +63,7 @@ class Program:
     def add(self, x: Term) -> int:
         """The slot that holds `x`, as real numbers with its axes in order."""
         if x not in self._seen:
-            for part in in_order(x, _numeric_operands, self._seen):
+            for part in in_order(x, numeric_operands, self._seen):
                 self._seen[part] = self._slot(part)
         return self._seen[x]
 
@@ -259,10 +259,6 @@ def evaluate(x: Term, values: Block, library: Mapping[str, Term] | None = None) 
     """`x` on one block. The keys of `values` are names, or the quantities that the values stand for."""
     program = Program(library or {}, supplied=[key for key in values if isinstance(key, Term)])
     return Pass(program, [program.add(x)])(values)[0]
-
-
-def _numeric_operands(x: Term) -> list[Term]:
-    return [arg for arg in x.args if not is_intermediate(arg)]
 
 
 def _spans_episodes(x: Term) -> bool:

@@ -78,6 +78,10 @@ def is_intermediate(x: Term) -> bool:
     return isinstance(x, Quantity) and x.layout is None
 
 
+def numeric_operands(x: Term) -> list[Term]:
+    return [arg for arg in x.args if not is_intermediate(arg)]
+
+
 def extra(name: str, symbol: str = "", axes: str = "episode stage state action") -> Quantity:
     """The array that the agent puts in `Plan.extras[name]`, with an `episode` axis in front of its own."""
     return Quantity(name, symbol, axes if "episode" in axes else f"episode {axes}", nature="shown")

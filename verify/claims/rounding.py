@@ -16,7 +16,7 @@ import numpy as np
 
 from verify.claims import terms
 from verify.claims.functions import log, max_over, running_max, select, sqrt
-from verify.claims.quantity import Nature, Quantity, is_intermediate
+from verify.claims.quantity import Nature, Quantity, numeric_operands
 from verify.claims.recursions import placeholder, recursive
 from verify.claims.sequences import count
 from verify.claims.terms import Axes, Op, Term, in_order, term
@@ -305,10 +305,6 @@ def _with_the_same_jumps(x: Term, earlier: Term) -> Term:
     taken = step.registers(before, operands)
     formula: Term = step.formula(earlier, operands, lambda i, _: taken[i])
     return formula
-
-
-def numeric_operands(x: Term) -> list[Term]:
-    return [arg for arg in x.args if not is_intermediate(arg)]
 
 
 class _Sum(Term):

@@ -79,9 +79,7 @@ class Tally:
         self.marks: dict[int, Mark] = {}
         self.above_rounding = False  # some check had a side that its tolerance does not swallow
         self.below_rounding = False  # some check had two sides that it swallows, and that are not 0
-        self.forgiven = (
-            False  # a live check passed by its tolerance alone, and by much more than rounding does
-        )
+        self.forgiven = False  # a live check passed by its tolerance alone, by much more than rounding
         self.beyond_any_factor = False  # a check failed that no factor on its right side would mend
         self._marks = np.zeros((4, 5))
         self._marks[:, SCORE] = np.inf, -1.0, np.inf, np.inf

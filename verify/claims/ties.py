@@ -10,8 +10,9 @@ from copy import copy
 from verify.claims import terms
 from verify.claims.checks import WIDE
 from verify.claims.functions import Min, ceil, floor, select
+from verify.claims.quantity import numeric_operands
 from verify.claims.recursions import placeholder, recursive
-from verify.claims.rounding import RTOL, Rounding, finite, numeric_operands, total
+from verify.claims.rounding import RTOL, Rounding, finite, total
 from verify.claims.terms import JUMPS, Term, in_order
 
 _SHARE = 1 / 64  # of a check's tolerance in float64, since too much room would hide a real difference

@@ -1,13 +1,11 @@
 """Checks the checks of a family: that they hold for its agent, can fail, and raise no false alarm."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import TypeAlias
 
 from verify.base.errors import InputError, nearest
@@ -19,7 +17,7 @@ from verify.commands.planted import catalogue_run, plain_run, regressions
 from verify.commands.run import validate
 from verify.episodic.family import Family, families_of
 from verify.loading.catalogue import Entry, arranged, select, stated_near
-from verify.loading.families import Paper, declared_in, families, find
+from verify.loading.families import Paper, declared_in, families, find, homes_of
 from verify.loading.subject import Subject
 from verify.results.records import DECIDED, LemmaResult, Results, Settings
 
@@ -186,9 +184,8 @@ def cause(subject: Subject, entries: Sequence[Entry], settings: Settings) -> str
 
 def _in_loaded_file(family: Family) -> list[Lemma]:
     """For a family that a script or a test declares, which must not be run again."""
-    loaded = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
-    home = next((x for x in loaded if vars(x).get("__file__") == str(family.origin)), None)
-    return [] if home is None else [lemma for lemma in stated_in(home) if family.owes(lemma)]
+    homes = homes_of(family)
+    return [lemma for lemma in stated_in(homes[0]) if family.owes(lemma)] if homes else []
 
 
 def _failure(found: LemmaResult) -> str | None:

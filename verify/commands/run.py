@@ -33,9 +33,8 @@ MOST_EPISODES, MOST_RUNS = 2 * 10**9, 100_000  # counts are kept in 32 bits
 STOPS = KeyboardInterrupt, WorkerLostError  # after these, what has finished is kept
 UNFINISHED = "the command had not ended when they were stored"
 Offer = Callable[[Callable[[], Results]], None]
-_SHRUNK = (
-    3  # violated lemmas are shrunk in the order of the proof, up to this many; later ones follow from them
-)
+# Violated lemmas are shrunk in the order of the proof, up to this many. Later ones follow from them.
+_SHRUNK = 3
 
 
 def run(

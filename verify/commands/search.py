@@ -16,7 +16,7 @@ from verify.campaign.provenance import provenance
 from verify.campaign.summary import summarise
 from verify.campaign.workers import Status, Workers
 from verify.claims.lemma import Runs
-from verify.commands.run import run, validate
+from verify.commands.run import cause, partial_note, run, validate
 from verify.loading.catalogue import Entry, papers_of, topic
 from verify.loading.selection import resolve
 from verify.loading.subject import Subject
@@ -51,11 +51,11 @@ def search(
             weaker = without(entry.lemma, request.drop)
             _Search(replace(entry, lemma=weaker), settings, request, out, watch, len(entries)).add_to(results)
             _draft(results)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as error:
         if not results.lemmas:
             raise
         results.complete = False
-        results.notes.append("These results are partial: it was interrupted.")
+        results.notes.append(partial_note(cause(error)))
     return results
 
 

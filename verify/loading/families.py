@@ -59,13 +59,10 @@ class Paper:
         """That of a family which was passed from Python. Where its folder declares it so, that is used."""
         if family in _declared_by_installed() or family in _installed().values():
             return None
-        origin, loaded = family.origin, list(sys.modules.values())
-        if origin is not None and origin.resolve() == family_file_near(origin):
-            homes = [
-                x for x in loaded if isinstance(x, ModuleType) and vars(x).get("__file__") == str(origin)
-            ]
-            if any(family in held_by(module) for module in homes):
-                return cls.beside(origin)
+        origin = family.origin
+        is_held = any(family in held_by(module) for module in homes_of(family))
+        if is_held and origin is not None and origin.resolve() == family_file_near(origin):
+            return cls.beside(origin)
         return cls(Pickled(family))
 
     @property
@@ -103,6 +100,12 @@ def family_file_near(path: Path) -> Path | None:
 def folder_of(file: Path) -> Path:
     """The paper whose family `file` declares."""
     return file.parents[1] if file.name == INIT else file.parent
+
+
+def homes_of(family: Family) -> list[ModuleType]:
+    """The loaded modules of the file that declares it."""
+    loaded = [x for x in list(sys.modules.values()) if isinstance(x, ModuleType)]
+    return [x for x in loaded if vars(x).get("__file__") == str(family.origin)]
 
 
 def held_by(module: ModuleType) -> list[Family]:

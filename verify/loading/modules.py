@@ -27,9 +27,7 @@ TOP = "_lemmacheck_files"
 INIT = "__init__.py"
 
 _texts: dict[Path, bytes] = {}  # what this process runs, whatever is on its disk by now
-_searched: dict[Path, list[Path]] = defaultdict(
-    list
-)  # by folder: where else the files beneath it import from
+_searched: dict[Path, list[Path]] = defaultdict(list)  # by folder: where else its files import from
 _aliases: set[str] = set()
 
 

@@ -105,9 +105,7 @@ class Probability(Record):
     failures: int = 0
     runs: int = 0  # whole runs, or trials
     upper_bound: float  # 95% Clopper-Pearson bound on the failure rate
-    visible_rate: float = (
-        1.0  # a failure rate that would have shown, with 95% confidence, wherever it was live
-    )
+    visible_rate: float = 1.0  # a rate that would have shown, with 95% confidence, wherever it was live
     p_value: float  # the smallest that any test gave
     level: float  # what it had to undercut
     note: str = ""
