@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from judge.checks import relations
 from judge.domains import RUNS, SAMPLES, at_inputs
-from judge.expected import Expected, relations
+from judge.expected import Expected
 from judge.product import Batch
 from judge.statements import NUMBER_FIELDS, TERM_FIELDS, Part
 from judge.terms import Node, apply, value
