@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
@@ -19,6 +20,7 @@ import verify
 
 IMPORTS = "import numpy as np\nfrom verify import *\n"
 DELTA = 0.05
+MDP = "mdp.json"  # the noise of a run depends on this name, so it must not hold a temporary folder
 
 
 @dataclass
@@ -62,11 +64,11 @@ class Batch:
         """The top of the lemma file. It also writes the files that this names."""
         if self.domain is not RUNS:
             return IMPORTS + self.declarations()
-        agent, mdp = shutil.copy(Path(__file__).with_name("agent.py"), self.folder), self.folder / "mdp.json"
-        mdp.write_text(json.dumps(self.mdp))
+        agent = shutil.copy(Path(__file__).with_name("agent.py"), self.folder)
+        (self.folder / MDP).write_text(json.dumps(self.mdp))
         (self.folder / "episodes.jsonl").write_text("")
         algorithm = f"{agent}:{self.agent}"
-        options = f"mdp={str(mdp)!r}, algorithm={algorithm!r}, episodes={self.episodes}, runs={self.runs}"
+        options = f"mdp={MDP!r}, algorithm={algorithm!r}, episodes={self.episodes}, runs={self.runs}"
         return f"{IMPORTS}{self.declarations()}runs = Runs('ucbvi', {options}, delta={DELTA})\n"
 
     def lemmas(self):
@@ -82,7 +84,7 @@ class Batch:
 
     def run(self, *lemmas):
         """No option sets the length of a block or shows the draws, so those two reach into the product."""
-        with mock.patch("verify.episodic.episodes._LONGEST", self.block):
+        with chdir(self.folder), mock.patch("verify.episodic.episodes._LONGEST", self.block):
             return verify.run(*lemmas, jobs=1, seed=self.seed)
 
     def results(self):

@@ -1,12 +1,13 @@
 """What is refuted does not depend on how, where or by which front a statement is put."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from judge.comparison import compare, report
 from judge.domains import INPUTS, RUNS, SAMPLES
-from judge.product import Batch
+from judge.product import MDP, Batch
 from judge.statements import generate, scaled
 
 import verify
@@ -114,6 +115,7 @@ def write(batches, folder, place=in_variables):
     for name, (batch, _) in batches.items():
         lemmas = [batch.lemma(i) for i in range(len(batch.statements))]
         (folder / f"about_{name}.py").write_text(batch.header() + place(lemmas))
+    shutil.copy(batches["runs"][0].folder / MDP, folder.parent)  # where the command is typed
     return [str(path) for path in sorted(folder.iterdir())]
 
 
@@ -125,7 +127,8 @@ def assert_same(found, batches):
 
 
 @pytest.mark.parametrize("place", [in_a_loop, in_a_helper])
-def test_the_place(place, batches, tmp_path):
+def test_the_place(place, batches, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write(batches, tmp_path / "paper", place)
     assert_same(verify.run(tmp_path / "paper", seed=SEED, jobs=1), batches)
 
